@@ -5,6 +5,7 @@ project('gstcube', 'c',
 
 api_version = '1.0'
 cc = meson.get_compiler('c')
+gnome = import('gnome')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -24,6 +25,8 @@ gio_dep = dependency('gio-2.0', version: '>= 2.74')
 m_dep = cc.find_library('m')
 json_dep = dependency('json-glib-1.0', version: '>= 1.6')
 gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('tests'))
+gir_scanner = find_program('g-ir-scanner', required: get_option('introspection'))
+gir_dep = dependency('gobject-introspection-1.0', required: get_option('introspection'))
 
 subdir('include')
 subdir('lib')

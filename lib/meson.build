@@ -1,4 +1,4 @@
-lib_sources = files('error.c', 'parallel.c')
+lib_sources = files('boxed.c', 'error.c', 'parallel.c')
 lib_deps = [gst_dep, gst_video_dep, gio_dep, m_dep]
 lib_deps += dependency('lapacke')
 
@@ -12,11 +12,11 @@ subdir('memory')
 subdir('ops')
 subdir('statistics')
 
-lib_sources += import('gnome').compile_resources('kernels', 'kernels.gresource.xml',
+kernels = gnome.compile_resources('kernels', 'kernels.gresource.xml',
   c_name: 'gst_cube_kernels',
   extra_args: '--internal')
 
-libgstcube = shared_library('gstcube-' + api_version, lib_sources,
+libgstcube = shared_library('gstcube-' + api_version, lib_sources, kernels,
   include_directories: public_include,
   c_args: '-DGST_CUBE_INCLUDE_DIR="@0@"'.format(get_option('prefix') / header_dir),
   dependencies: lib_deps,
@@ -35,3 +35,23 @@ import('pkgconfig').generate(libgstcube,
   description: 'Hyperspectral cubes on the GPU, for GStreamer',
   subdirs: 'gstreamer-1.0',
   requires: [gst_dep, gst_video_dep])
+
+if gir_scanner.found() and gir_dep.found()
+  # The meta's type cannot be registered before this.
+  gir_init = ('extern void gst_init (int *, char ***); ' +
+    'g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init (NULL, NULL);')
+  gnome.generate_gir(libgstcube,
+    sources: public_headers + lib_sources,
+    namespace: 'GstCube',
+    nsversion: api_version,
+    identifier_prefix: 'GstCube',
+    # The second is for gst_buffer_get_cube_meta() and the like.
+    symbol_prefix: ['gst_cube', 'gst'],
+    header: 'gst/cube/cube.h',
+    export_packages: 'gstreamer-cube-' + api_version,
+    includes: ['Gst-1.0', 'GstVideo-1.0'],
+    dependencies: gstcube_dep,
+    extra_args: '--add-init-section=' + gir_init,
+    fatal_warnings: get_option('werror'),
+    install: true)
+endif

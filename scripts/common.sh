@@ -8,10 +8,12 @@ nvidia=${XDG_DATA_HOME:-$HOME/.local/share}/gstcube/nvrtc
 
 build_packages=(
   gcc
+  gobject-introspection
   gstreamer1.0-plugins-base
   gstreamer1.0-tools
   libc6-dev
   libcsv-dev
+  libgirepository1.0-dev
   libgstreamer-plugins-base1.0-dev
   libgstreamer1.0-dev
   libjson-glib-dev
@@ -27,6 +29,7 @@ test_packages=(
   gstreamer1.0-plugins-good
   libaravis-0.8-0
   locales
+  python3-gi
 )
 
 need_packages() {

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import tempfile
@@ -36,16 +35,11 @@ def prepend(variable, folder):
 
 
 def preload_sanitizer(folder):
-    """Lets GStreamer's own tools load a plugin that was built with ASan.
-
-    The loader's --preload is used since LD_PRELOAD would reach the C compiler too, which leaks.
-    """
-    libraries = harness.execute(["ldd", BUILD / "tests" / "runner"]).stdout
-    if not (asan := re.search(r"/\S+/libasan\S+", libraries)):
+    """Lets GStreamer's own tools load a plugin that was built with ASan."""
+    if not (loader := harness.sanitizer_loader()):
         return
-    loader = re.search(r"/\S+/ld-linux\S+", libraries)[0]
     for tool in ("gst-launch-1.0", "gst-inspect-1.0"):
-        command = shlex.join([loader, "--preload", asan[0], shutil.which(tool)])
+        command = shlex.join([*loader, shutil.which(tool)])
         (folder / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / tool).chmod(0o755)
     prepend("PATH", folder)

@@ -77,6 +77,17 @@ def execute(command, *, env=None, check=True, cwd=None):
     return result
 
 
+def sanitizer_loader():
+    """What must precede another's program for it to load our library, if that was built with ASan.
+
+    The loader's --preload is used since LD_PRELOAD would reach the C compiler too, which leaks.
+    """
+    libraries = execute(["ldd", BUILD / "tests" / "runner"]).stdout
+    if not (asan := re.search(r"/\S+/libasan\S+", libraries)):
+        return []
+    return [re.search(r"/\S+/ld-linux\S+", libraries)[0], "--preload", asan[0]]
+
+
 def need_elements(*names):
     """Asks the registry only, so that no element is made."""
     for name in names:

@@ -50,6 +50,9 @@ gst_cube_take_new (const gchar *name, guint frames, const gchar *location, GErro
   return g_atomic_rc_box_dup (sizeof take, &take);
 }
 
+/**
+ * gst_cube_take_ref: (skip)
+ */
 GstCubeTake *
 gst_cube_take_ref (GstCubeTake *take)
 {
@@ -80,6 +83,9 @@ clear_take (gpointer data)
   g_free (take->argument);
 }
 
+/**
+ * gst_cube_take_unref: (skip)
+ */
 void
 gst_cube_take_unref (GstCubeTake *take)
 {

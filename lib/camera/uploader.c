@@ -82,6 +82,9 @@ gst_cube_uploader_new (const GstCubeCameraSettings *settings, const GstCaps *inp
   return g_steal_pointer (&self);
 }
 
+/**
+ * gst_cube_uploader_free: (skip)
+ */
 void
 gst_cube_uploader_free (GstCubeUploader *uploader)
 {
@@ -313,7 +316,7 @@ gst_cube_uploader_flush (GstCubeUploader *uploader)
 
 /**
  * gst_cube_uploader_collect_counters:
- * @totals: (inout): gets what the uploader has done since the last call added to it
+ * @totals: gets what the uploader has done since the last call added to it
  */
 void
 gst_cube_uploader_collect_counters (GstCubeUploader *uploader, GstCubeUploadCounters *totals)

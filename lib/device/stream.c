@@ -63,6 +63,9 @@ gst_cube_stream_new_wrapped (GstCubeDevice *device, gpointer handle)
   return g_atomic_rc_box_dup (sizeof stream, &stream);
 }
 
+/**
+ * gst_cube_stream_ref: (skip)
+ */
 GstCubeStream *
 gst_cube_stream_ref (GstCubeStream *stream)
 {
@@ -78,6 +81,9 @@ clear_stream (gpointer data)
     gst_cube_backend (stream->device)->stream_free (stream->device, stream->handle);
 }
 
+/**
+ * gst_cube_stream_unref: (skip)
+ */
 void
 gst_cube_stream_unref (GstCubeStream *stream)
 {
@@ -127,7 +133,7 @@ gst_cube_stream_get_handle (GstCubeStream *stream)
 }
 
 /**
- * gst_cube_stream_copy:
+ * gst_cube_stream_copy: (skip)
  *
  * Queues a copy between raw pointers, each on the stream's device or on the host. Both must stay
  * valid until it is done. gst_cube_memory_copy() sees to that, and to ordering, by itself.
@@ -207,6 +213,9 @@ gst_cube_stream_synchronize (GstCubeStream *stream, GError **error)
       ->stream_synchronize (stream->device, stream->handle, error);
 }
 
+/**
+ * gst_cube_event_ref: (skip)
+ */
 GstCubeEvent *
 gst_cube_event_ref (GstCubeEvent *event)
 {
@@ -214,6 +223,9 @@ gst_cube_event_ref (GstCubeEvent *event)
   return event;
 }
 
+/**
+ * gst_cube_event_unref: (skip)
+ */
 void
 gst_cube_event_unref (GstCubeEvent *event)
 {
@@ -283,6 +295,9 @@ gst_cube_timer_new (GstCubeStream *stream, GError **error)
   return g_steal_pointer (&timer);
 }
 
+/**
+ * gst_cube_timer_free: (skip)
+ */
 void
 gst_cube_timer_free (GstCubeTimer *timer)
 {

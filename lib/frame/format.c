@@ -84,7 +84,7 @@ unpack_half (guint16 bits)
 }
 
 /**
- * gst_cube_format_unpack:
+ * gst_cube_format_unpack: (skip)
  * @samples: @count samples, aligned for their type
  * @values: (out caller-allocates) (array length=count): the same numbers, unscaled
  */

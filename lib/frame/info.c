@@ -78,6 +78,9 @@ gst_cube_info_copy (const GstCubeInfo *info)
   return gst_cube_info_select_bands (info, NULL, info->bands);
 }
 
+/**
+ * gst_cube_info_free: (skip)
+ */
 void
 gst_cube_info_free (GstCubeInfo *info)
 {
@@ -104,6 +107,9 @@ gst_cube_info_get_line_size (const GstCubeInfo *info)
   return gst_cube_format_get_size (info->format) * info->width * info->bands;
 }
 
+/**
+ * gst_cube_info_get_strides: (skip)
+ */
 GstCubeStrides
 gst_cube_info_get_strides (const GstCubeInfo *info, guint lines)
 {

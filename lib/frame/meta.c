@@ -86,7 +86,7 @@ gst_buffer_get_cube_meta (GstBuffer *buffer)
 
 /**
  * gst_cube_strip_advance:
- * @strip: (inout): the strip before @buffer, or zeros at the start of a stream
+ * @strip: the strip before @buffer, or zeros at the start of a stream
  *
  * Finds the lines that @buffer holds, and checks them against its size and the image's. A buffer
  * with no #GstCubeMeta is taken to follow the one before.

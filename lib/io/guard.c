@@ -38,6 +38,9 @@ gst_cube_guard_new (void)
   return guard;
 }
 
+/**
+ * gst_cube_guard_free: (skip)
+ */
 void
 gst_cube_guard_free (GstCubeGuard *guard)
 {

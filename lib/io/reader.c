@@ -37,6 +37,9 @@ gst_cube_reader_open (const gchar *path, GError **error)
   return g_steal_pointer (&reader);
 }
 
+/**
+ * gst_cube_reader_free: (skip)
+ */
 void
 gst_cube_reader_free (GstCubeReader *reader)
 {
@@ -63,7 +66,7 @@ gst_cube_reader_get_exposure (GstCubeReader *reader)
 }
 
 /**
- * gst_cube_reader_read:
+ * gst_cube_reader_read: (skip)
  * @samples: room for @lines lines, aligned for the format
  */
 gboolean

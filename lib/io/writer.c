@@ -108,7 +108,7 @@ gst_cube_writer_flush (GstCubeWriter *writer)
 }
 
 /**
- * gst_cube_writer_free:
+ * gst_cube_writer_free: (skip)
  *
  * Finishes the open file too, but cannot say whether that worked.
  */

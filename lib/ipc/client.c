@@ -74,7 +74,7 @@ gst_cube_ipc_client_new (
 }
 
 /**
- * gst_cube_ipc_client_free:
+ * gst_cube_ipc_client_free: (skip)
  *
  * Leaves the stream. Frames that were taken stay valid.
  */

@@ -132,6 +132,9 @@ gst_cube_ipc_export_get_descriptor (GstCubeIpcExport *self)
   return &self->descriptor;
 }
 
+/**
+ * gst_cube_ipc_export_free: (skip)
+ */
 void
 gst_cube_ipc_export_free (GstCubeIpcExport *self)
 {

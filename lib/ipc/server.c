@@ -81,7 +81,7 @@ gst_cube_ipc_server_new (const GstCubeIpcServerSettings *settings, GError **erro
 }
 
 /**
- * gst_cube_ipc_server_free:
+ * gst_cube_ipc_server_free: (skip)
  *
  * Ends the consumers' streams and gives up the address, within a fraction of a second. Frames that
  * consumers still hold stay as they are until they are released.

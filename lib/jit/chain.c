@@ -65,6 +65,9 @@ gst_cube_chain_new_partial (GstCubePlan *plan, guint count, GstCubeStream *strea
   return g_steal_pointer (&chain);
 }
 
+/**
+ * gst_cube_chain_free: (skip)
+ */
 void
 gst_cube_chain_free (GstCubeChain *chain)
 {
@@ -207,7 +210,7 @@ gst_cube_chain_flush (GstCubeChain *chain)
 
 /**
  * gst_cube_chain_collect_counters:
- * @totals: (inout): gets what the chain has done since the last call added to it
+ * @totals: gets what the chain has done since the last call added to it
  */
 void
 gst_cube_chain_collect_counters (GstCubeChain *chain, GstCubeCounters *totals)

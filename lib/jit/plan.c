@@ -53,6 +53,9 @@ gst_cube_plan_new_with_takes (
   return gst_cube_lowering_end_pass (l, error) ? g_steal_pointer (&plan) : NULL;
 }
 
+/**
+ * gst_cube_plan_ref: (skip)
+ */
 GstCubePlan *
 gst_cube_plan_ref (GstCubePlan *plan)
 {
@@ -69,6 +72,9 @@ clear_plan (gpointer data)
   g_clear_pointer (&plan->ops, gst_cube_ops_free);
 }
 
+/**
+ * gst_cube_plan_unref: (skip)
+ */
 void
 gst_cube_plan_unref (GstCubePlan *plan)
 {

@@ -3,7 +3,7 @@
 #include "memory/resident.h"
 
 /**
- * gst_cube_memory_new_wrapped:
+ * gst_cube_memory_new_wrapped: (skip)
  * @device: where the frame is to be worked on
  * @flags: %GST_MEMORY_FLAG_READONLY keeps every element from writing to it
  * @pointer: on @device, or on the host. A GPU copies from the host at full speed if it is pinned.

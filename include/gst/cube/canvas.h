@@ -7,10 +7,13 @@
 
 G_BEGIN_DECLS
 
+/**
+ * GstCubeCanvas: (skip)
+ */
 typedef struct _GstCubeCanvas GstCubeCanvas;
 
 /**
- * GstCubePictureFunc:
+ * GstCubePictureFunc: (skip)
  * @picture: what to make room for; gst_cube_canvas_draw() fills it
  *
  * Returns: anything but %GST_FLOW_OK is passed back to the canvas's caller

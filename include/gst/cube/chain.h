@@ -7,7 +7,11 @@
 
 G_BEGIN_DECLS
 
-/* How much of an image a chain may hold, unless it is told otherwise. */
+/**
+ * GST_CUBE_DEFAULT_MAX_MEMORY: (skip)
+ *
+ * How much of an image a chain may hold, unless it is told otherwise.
+ */
 #define GST_CUBE_DEFAULT_MAX_MEMORY ((guint64) 2048 << 20)
 
 typedef struct _GstCubeChain GstCubeChain;

@@ -1,6 +1,7 @@
 /* The whole public API of libgstcube-1.0. */
 #pragma once
 
+#include <gst/cube/boxed.h>
 #include <gst/cube/canvas.h>
 #include <gst/cube/chain.h>
 #include <gst/cube/compiler.h>

@@ -23,7 +23,7 @@ typedef enum {
 GST_CUBE_API GType gst_cube_pattern_get_type (void);
 
 /**
- * GstCubeFeedSettings:
+ * GstCubeFeedSettings: (skip)
  * @location: (nullable): a header, a data file or a glob; %NULL for @pattern
  * @lines: the height of a strip, or 0 to go by the image's size
  * @cache_size: with @loop, frames stay resident if they all fit in this many bytes
@@ -46,7 +46,7 @@ GST_CUBE_API GstCubeFeedSettings gst_cube_feed_settings_copy (const GstCubeFeedS
 GST_CUBE_API void gst_cube_feed_settings_clear (GstCubeFeedSettings *settings);
 
 /**
- * GstCubeFeedItem:
+ * GstCubeFeedItem: (skip)
  * @buffer: (transfer full): a writable buffer with a #GstCubeMeta
  * @info: (transfer none): lasts as long as the feed, and is the same pointer until it differs
  * @replayed: whether the memory is shared with an earlier buffer
@@ -57,6 +57,9 @@ typedef struct {
   gboolean replayed;
 } GstCubeFeedItem;
 
+/**
+ * GstCubeFeed: (skip)
+ */
 typedef struct _GstCubeFeed GstCubeFeed;
 
 GST_CUBE_API GstCubeFeed *gst_cube_feed_new (const GstCubeFeedSettings *settings,

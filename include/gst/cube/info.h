@@ -13,6 +13,9 @@ G_BEGIN_DECLS
 /* A line is the least that can be held, so its width times its bands has a limit too. */
 #define GST_CUBE_MAX_LINE_SAMPLES 268435456
 
+/**
+ * GST_CUBE_CAPS_FIELDS: (skip)
+ */
 #define GST_CUBE_CAPS_FIELDS \
   "format = (string) { U16, F32, U8, S16, U32, S32, F16, F64 }, " \
   "layout = (string) { bil, bip, bsq }, " \
@@ -68,14 +71,14 @@ GST_CUBE_API gboolean gst_cube_layout_from_string (const gchar *name, GstCubeLay
 /**
  * GstCubeInfo:
  * @height: lines in an image, or 0 for an endless stream
- * @wavelengths: (nullable): each band's centre in nm
- * @fwhm: (nullable): each band's width in nm
- * @band_names: (nullable): each band's name
- * @bad_bands: (nullable): for each band, whether it is marked bad
+ * @wavelengths: (array length=bands) (nullable): each band's centre in nm
+ * @fwhm: (array length=bands) (nullable): each band's width in nm
+ * @band_names: (array zero-terminated=1) (nullable): each band's name
+ * @bad_bands: (array length=bands) (nullable): for each band, whether it is marked bad
  * @no_data: the stored value of a missing sample, or NaN
  * @scale: a stored sample divided by this is its value
- * @class_names: (nullable): for an image of labels, their names, starting with label 0.
- *   In a row of means, which is not of integers, they name the columns
+ * @class_names: (array zero-terminated=1) (nullable): for an image of labels, their names,
+ *   starting with label 0. In a row of means, which is not of integers, they name the columns
  * @map_info: (nullable): ENVI's `map info`, as raw text without the braces
  * @projection_info: (nullable): ENVI's `projection info`, likewise
  * @coordinate_system: (nullable): ENVI's `coordinate system string`, likewise

@@ -8,8 +8,16 @@
 
 G_BEGIN_DECLS
 
+/**
+ * GstCubeModule: (skip)
+ */
 typedef struct _GstCubeModule GstCubeModule;
-/* A module's `__global__` function. */
+
+/**
+ * GstCubeEntry: (skip)
+ *
+ * A module's `__global__` function.
+ */
 typedef struct _GstCubeEntry GstCubeEntry;
 
 /**

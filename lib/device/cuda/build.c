@@ -43,6 +43,9 @@ gst_cube_compiler_new (const gchar *architecture, GError **error)
   return compiler;
 }
 
+/**
+ * gst_cube_compiler_free: (skip)
+ */
 void
 gst_cube_compiler_free (GstCubeCompiler *compiler)
 {

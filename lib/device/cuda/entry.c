@@ -177,7 +177,7 @@ gst_cube_entry_launch (GstCubeEntry *entry, const GstCubeGrid *grid, gpointer *a
 
 /**
  * gst_cube_grid_cover:
- * @grid: (inout): gets the fewest blocks of its threads that span @x by @y by @z
+ * @grid: gets the fewest blocks of its threads that span @x by @y by @z
  */
 void
 gst_cube_grid_cover (GstCubeGrid *grid, guint x, guint y, guint z)
@@ -193,7 +193,7 @@ gst_cube_grid_cover (GstCubeGrid *grid, guint x, guint y, guint z)
 G_STATIC_ASSERT ((gint) GST_CUBE_SAMPLE_F64 == (gint) GST_CUBE_FORMAT_F64);
 
 /**
- * gst_cube_frame_view_init:
+ * gst_cube_frame_view_init: (skip)
  * @view: (out): starts at line 0, and has no wavelengths
  * @data: @lines of @info, on a device
  */
