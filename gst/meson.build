@@ -25,4 +25,5 @@ plugin = shared_module('gstcube', plugin_sources,
   dependencies: [gstcube_dep, gst_base_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
   install: true,
+  install_rpath: '$ORIGIN/..',
   install_dir: get_option('libdir') / 'gstreamer-1.0')

@@ -31,7 +31,7 @@ def pytest_addoption(parser):
 
 
 def prepend(variable, folder):
-    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+    os.environ[variable] = harness.before(folder, variable)
 
 
 def preload_sanitizer(folder):

@@ -37,6 +37,11 @@ def environment(changes):
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
+def before(folder, variable):
+    """The search path in `variable`, with `folder` put first."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
 @dataclass
 class Finished:
     """A program that has ended without crashing."""
@@ -59,7 +64,7 @@ class Finished:
         return re.findall(r"^WARNING: from element \S+ (.*)", self.output, re.MULTILINE)
 
 
-def execute(command, *, env=None, check=True, cwd=None):
+def execute(command, *, env=None, check=True, cwd=None, patience=PATIENCE):
     done = subprocess.run(
         [str(word) for word in command],
         env=environment(env),
@@ -68,7 +73,7 @@ def execute(command, *, env=None, check=True, cwd=None):
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=PATIENCE,
+        timeout=patience,
     )
     result = Finished(done.returncode, done.stdout, done.stderr)
     assert result.status >= 0, f"killed by signal {-result.status}\n{result.output}"

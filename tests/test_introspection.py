@@ -1,7 +1,6 @@
 """The C API through GObject introspection, from the system's Python and its PyGObject."""
 
 import json
-import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import envi
-from harness import BUILD, ROOT, execute, lacking, sanitizer_loader
+from harness import BUILD, ROOT, before, execute, lacking, sanitizer_loader
 
 PYTHON = "/usr/bin/python3"
 NM = [500.0, 600.0, 700.0, 800.0]
@@ -29,7 +28,7 @@ def introspected(*arguments, env=None):
     """Does a job of standalone/introspected.py, by default with the build's typelib."""
     env = env or {
         "GI_TYPELIB_PATH": BUILD / "lib",
-        "LD_LIBRARY_PATH": f"{BUILD / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+        "LD_LIBRARY_PATH": before(BUILD / "lib", "LD_LIBRARY_PATH"),
     }
     command = [*sanitizer_loader(), PYTHON, ROOT / "tests/standalone/introspected.py", *arguments]
     # Python does not free everything as it ends.
@@ -47,7 +46,6 @@ def scan(in_empty_folder):
 def test_ops_run_without_a_pipeline():
     found = introspected("run", "scan.hdr", "math(ratio=R800/R600, twice=2*B1)", "result.hdr")
     expected = np.dstack([CUBE[..., 3] / CUBE[..., 1], 2 * CUBE[..., 0]])
-    assert_allclose(found.pop("values"), expected.ravel(), rtol=1e-6)
     assert found == {"wavelengths": NM, "names": ["ratio", "twice"], "frames": 1, "more": None}
     assert_allclose(envi.read("result.hdr")[0], expected, rtol=1e-6)
 

@@ -1,4 +1,5 @@
 executable('gst-cube-info', 'explain.c', 'main.c', 'ops.c', 'print.c', 'report.c', 'selftest.c',
   'sharing.c',
   dependencies: [gstcube_dep, gio_dep, json_dep],
-  install: true)
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'))

@@ -1,8 +1,8 @@
 """Uses the C API through PyGObject: `introspected.py JOB ARGUMENT...` prints the result as JSON."""
 
 import json
-import struct
 import sys
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 
 import gi
@@ -13,7 +13,7 @@ from gi.repository import GLib, Gst, GstCube  # noqa: E402
 
 
 def floats(buffer):
-    return [value for (value,) in struct.iter_unpack("f", buffer.extract_dup(0, buffer.get_size()))]
+    return array("f", buffer.extract_dup(0, buffer.get_size())).tolist()
 
 
 def new_chain(ops, info):
@@ -43,7 +43,6 @@ def run(source, ops, destination):
     return {
         "wavelengths": info.wavelengths,
         "names": output.band_names,
-        "values": floats(result),
         "frames": counters.frames,
         "more": chain.pull(),
     }
