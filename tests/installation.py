@@ -71,7 +71,7 @@ class Installation:
 
     def check_main_job(self):
         plugin = self.find("libgstcube.so")
-        assert str(plugin) in execute(["gst-inspect-1.0", "cube"], env=self.env).stdout
+        assert str(plugin) in execute(["gst-inspect-1.0", "cudaimagesrc"], env=self.env).stdout
         assert f"libgstcube-1.0.so.0 => {self.top}" in execute(["ldd", plugin]).stdout
         record_scene(self.env)
         launch(
