@@ -32,7 +32,7 @@ STAGES = {
     "bands": "bands(500..800)",
     "log": "math(-log10(x))",
     "ratio": "math((R800-R670)/(R800+R670))",
-    "index": "index(ndvi, evi, pri, scale=1)",
+    "index": "index(ndvi, savi, pri, scale=1)",
     "mask": "mask(R800 > R670)",
     "savgol": "savgol({n}, 2, deriv=1)",
     "snv": "snv",
@@ -214,7 +214,7 @@ class Case:
 
     def least_bytes_read(self) -> float:
         """The bands that are used, and their references, once; twice if statistics come first."""
-        used = {"ratio": 2, "rgb": 3, "stretch": 3, "index": 5, "resample": 120}
+        used = {"ratio": 2, "rgb": 3, "stretch": 3, "index": 4, "resample": 120}
         bands = min([self.bands, *(used[word] for word in self.words & used.keys())])
         size = SIZES[self.format]
         # Memory is read in sectors of 32 bytes.

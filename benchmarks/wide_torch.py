@@ -124,12 +124,12 @@ class Stages:
         return ratio
 
     def index(self, _: int) -> Stage:
-        pick = self.pick(800, 670, 475, 531, 570)
+        pick = self.pick(800, 670, 531, 570)
 
         def index(x: Any) -> Any:
-            nir, red, blue, a, b = pick(x)
-            evi = 2.5 * (nir - red) / (nir + 6 * red - 7.5 * blue + 1)
-            return torch.stack([(nir - red) / (nir + red), evi, (a - b) / (a + b)], -1)
+            nir, red, a, b = pick(x)
+            savi = 1.5 * (nir - red) / (nir + red + 0.5)
+            return torch.stack([(nir - red) / (nir + red), savi, (a - b) / (a + b)], -1)
 
         return index
 
