@@ -56,6 +56,14 @@ def test_per_pixel_before_sam(run, layout, dtype):
     check(run, cube, f"{CALIBRATE} | sam(library.csv)", lines=4)
 
 
+@pytest.mark.parametrize(("per", "layout"), [("pixel", "bsq"), ("column", "bil"), ("band", "bip")])
+def test_references_of_several_strips(run, per, layout):
+    shape = (37, 1151, 51)
+    cube = scene(shape)
+    write_levels(shape, layout, np.float32)
+    check(run, cube, f"calibrate(dark=dark.hdr, white=white.hdr, per={per})")
+
+
 @each_layout
 def test_one_pixel_applies_per_band(run, layout):
     cube = scene(layout=layout)

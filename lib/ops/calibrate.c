@@ -3,6 +3,9 @@
 #include "io/text.h"
 #include "ops/panel.h"
 #include "ops/reference.h"
+#include "parallel.h"
+
+#define PIXELS_PER_SHARE 4096
 
 typedef struct {
   GstCubeReference dark; /* each has no samples if it is not given */
@@ -155,26 +158,46 @@ apply_band_exposures (GstCubeLowering *l, Inputs *in, GError **error)
   return TRUE;
 }
 
-/* The white less its dark, and 0 where that is not positive. */
-static gboolean
-find_span (GstCubeLowering *l, const Inputs *in, GstCubeReference *span, GError **error)
+typedef struct {
+  const GstCubeReference *white;
+  const GstCubeReference *dark;
+  const gfloat *reflectance;
+  GstCubePlane *plane;
+  gint *lit; /* for each band, whether its span is positive anywhere */
+} Span;
+
+/* Where the plane is not U16, it gets reflectance / span. */
+static void
+find_spans (gsize first, gsize end, gconstpointer data)
 {
-  const GstCubeReference *dark = in->white_dark.plane.samples ? &in->white_dark : &in->dark;
-  guint bands = l->info->bands, good = 0, dead = 0;
+  const Span *span = data;
+  gsize bands = span->plane->bands;
   g_autofree gboolean *lit = g_new0 (gboolean, bands);
 
-  if (!gst_cube_reference_init (span, l->info, MAX (in->white.per, dark->per), error))
-    return FALSE;
-  span->plane.u16 = in->white.plane.u16 && (dark->plane.u16 || !dark->plane.samples);
-  for (gsize pixel = 0; pixel < span->plane.pixels; pixel++) {
-    const gfloat *high = gst_cube_reference_get (&in->white, pixel),
-                 *low = dark->plane.samples ? gst_cube_reference_get (dark, pixel) : NULL;
+  for (gsize pixel = first; pixel < end; pixel++) {
+    const gfloat *high = gst_cube_reference_get (span->white, pixel),
+                 *low =
+                     span->dark->plane.samples ? gst_cube_reference_get (span->dark, pixel) : NULL;
+    gfloat *samples = span->plane->samples + pixel * bands;
+
     for (gsize b = 0; b < bands; b++) {
       gfloat difference = high[b] - (low ? low[b] : 0);
-      span->plane.samples[pixel * bands + b] = difference > 0 ? difference : 0;
+      samples[b] = difference > 0 ? difference : 0;
       lit[b] |= difference > 0;
     }
+    for (gsize b = 0; !span->plane->u16 && b < bands; b++)
+      samples[b] = samples[b] > 0 ? span->reflectance[b] / samples[b] : NAN;
   }
+  for (gsize b = 0; b < bands; b++) {
+    if (lit[b])
+      g_atomic_int_set (&span->lit[b], TRUE);
+  }
+}
+
+static gboolean
+check_lit (GstCubeLowering *l, const gboolean *lit, GError **error)
+{
+  guint bands = l->info->bands, good = 0, dead = 0;
 
   for (guint b = 0; b < bands; b++) {
     good += !gst_cube_info_is_bad_band (l->info, b);
@@ -191,38 +214,45 @@ find_span (GstCubeLowering *l, const Inputs *in, GstCubeReference *span, GError 
   return TRUE;
 }
 
-/* reflectance / span. References of whole numbers that apply per pixel are as much traffic as the
- * frame, so they stay U16 and the kernel divides. */
+/* reflectance / span, where the span is the white less its dark; NaN where that is not positive.
+ * References of whole numbers that apply per pixel are as much traffic as the frame, so they stay
+ * U16 and the kernel divides. */
 static GstCubeNode *
-make_gain (GstCubeLowering *l, Inputs *in, GstCubeReference *span)
+make_gain (GstCubeLowering *l, Inputs *in, GError **error)
 {
-  const gfloat *reflectance = in->reflectance.plane.samples;
-  GstCubePlane *plane = &span->plane;
+  const GstCubeReference *dark = in->white_dark.plane.samples ? &in->white_dark : &in->dark;
+  gboolean u16 = in->white.plane.u16 && (dark->plane.u16 || !dark->plane.samples);
+  g_auto (GstCubeReference) finer = { 0 };
+  /* It takes the white's place if it can. */
+  GstCubeReference *span = dark->per > in->white.per ? &finer : &in->white;
+  g_autofree gboolean *lit = g_new0 (gboolean, l->info->bands);
 
-  if (plane->u16)
-    return MAP2 (MULTIPLY, MAP1 (GAIN, gst_cube_reference_to_node (l, span)),
-        gst_cube_reference_to_node (l, &in->reflectance));
-  for (gsize pixel = 0; pixel < plane->pixels; pixel++) {
-    gfloat *samples = plane->samples + pixel * plane->bands;
-    for (guint b = 0; b < plane->bands; b++)
-      samples[b] = samples[b] > 0 ? reflectance[b] / samples[b] : NAN;
-  }
-  return gst_cube_reference_to_node (l, span);
+  if (span == &finer && !gst_cube_reference_init (span, l->info, dark->per, error))
+    return NULL;
+  span->plane.u16 = u16;
+  gst_cube_parallel_for (span->plane.pixels, PIXELS_PER_SHARE, find_spans,
+      &(Span){ &in->white, dark, in->reflectance.plane.samples, &span->plane, lit });
+  if (!check_lit (l, lit, error))
+    return NULL;
+
+  GstCubeNode *node = gst_cube_reference_to_node (l, span);
+  return u16 ? MAP2 (MULTIPLY, MAP1 (GAIN, node), gst_cube_reference_to_node (l, &in->reflectance))
+             : node;
 }
 
 static gboolean
 lower (GstCubeLowering *l, GError **error)
 {
   g_auto (Inputs) in = { 0 };
-  g_auto (GstCubeReference) span = { 0 };
-  GstCubeNode *x = l->value;
+  GstCubeNode *x = l->value, *gain = NULL;
 
-  if (!load_inputs (l, &in, error) || !apply_band_exposures (l, &in, error) ||
-      (!in.panel && !find_span (l, &in, &span, error)))
+  if (!load_inputs (l, &in, error) || !apply_band_exposures (l, &in, error))
     return FALSE;
   g_clear_pointer (&l->info->origin, g_free);
   for (guint b = 0; in.exposure_ratio > 0 && b < l->info->bands; b++)
     in.reflectance.plane.samples[b] *= (gfloat) in.exposure_ratio;
+  if (!in.panel && !(gain = make_gain (l, &in, error)))
+    return FALSE;
 
   if (isfinite (in.saturation))
     x = MAP2 (NAN_UNLESS_LESS, x, NUMBER (l, in.saturation));
@@ -235,7 +265,7 @@ lower (GstCubeLowering *l, GError **error)
     l->value = MAP2 (MULTIPLY, l->value, gst_cube_reference_to_node (l, &in.reflectance));
     return TRUE;
   }
-  x = MAP2 (MULTIPLY, x, make_gain (l, &in, &span));
+  x = MAP2 (MULTIPLY, x, gain);
   if (in.exposure_ratio == 0 && in.white.exposure > 0) {
     GstCubeNode *ratio = MAP2 (DIVIDE, NUMBER (l, in.white.exposure),
         gst_cube_graph_parameter (l->graph, GST_CUBE_PARAMETER_EXPOSURE));

@@ -1,7 +1,4 @@
 lib_sources += files(
-  # The language.
-  # The ops.
-  # What several ops need.
   'arguments.c',
   'badpixels.c',
   'bands.c',
@@ -14,6 +11,7 @@ lib_sources += files(
   'correct.c',
   'crop.c',
   'custom.c',
+  'decode.c',
   'expression.c',
   'globals.c',
   'index.c',

@@ -4,16 +4,9 @@
 #include "io/reader-private.h"
 #include "io/spectra.h"
 #include "io/text.h"
+#include "ops/decode.h"
 #include "ops/library.h"
 #include "ops/wavelengths.h"
-
-/* What is learnt of an image's samples while it is read. */
-typedef struct {
-  gdouble saturation;
-  guint64 saturated;
-  gdouble peak;
-  guint64 at_peak;
-} Clipping;
 
 gboolean
 gst_cube_reference_init (
@@ -156,68 +149,6 @@ check_alike (GstCubeLowering *l, const GstCubeInfo *image, GError **error)
   return TRUE;
 }
 
-/* Puts the @bands of one line, decoded, in @line as [column][band]. */
-static void
-decode_line (const GstCubeInfo *image, const gdouble *stored, const guint *bands, guint count,
-    Clipping *clipping, gfloat *line)
-{
-  GstCubeStrides strides = gst_cube_info_get_strides (image, 1);
-  gdouble no_data = image->format == GST_CUBE_FORMAT_F32 ? (gfloat) image->no_data : image->no_data,
-          factor = 1 / image->scale;
-  Clipping seen = *clipping;
-
-  for (gsize x = 0; x < image->width; x++) {
-    for (gsize b = 0; b < count; b++) {
-      gdouble sample = stored[x * strides.column + bands[b] * strides.band];
-      gdouble value = sample == no_data || isinf (sample) ? NAN : sample * factor;
-
-      seen.saturated += value >= seen.saturation;
-      if (G_UNLIKELY (sample >= seen.peak && sample != no_data)) {
-        seen.at_peak = sample == seen.peak ? seen.at_peak + 1 : 1;
-        seen.peak = sample;
-      }
-      line[x * count + b] = (gfloat) value;
-    }
-  }
-  *clipping = seen;
-}
-
-/* Means leave out the samples that are missing. */
-static gboolean
-read_image (GstCubeReader *reader, const guint *bands, GstCubePlane *plane, Clipping *clipping,
-    GError **error)
-{
-  const GstCubeInfo *image = gst_cube_reader_get_info (reader);
-  gsize samples = (gsize) image->width * image->bands,
-        line_length = (gsize) image->width * plane->bands;
-  gsize means = plane->per_pixel ? 0 : plane->pixels * plane->bands;
-  g_autofree gpointer raw = g_try_malloc (gst_cube_info_get_line_size (image));
-  g_autofree gdouble *stored = g_try_new (gdouble, samples);
-  g_autofree gfloat *line = g_try_new0 (gfloat, line_length);
-  g_autofree gdouble *sums = g_try_new0 (gdouble, means + 1);
-  g_autofree gdouble *counts = g_try_new0 (gdouble, means + 1);
-
-  if (!raw || !stored || !line || !sums || !counts)
-    return FAIL (error, NO_MEMORY,
-        "there is no memory for a reference's line of %zu values; use a narrower one", samples);
-  for (guint y = 0; y < image->height; y++) {
-    if (!gst_cube_reader_read (reader, y, 1, raw, error))
-      return FALSE;
-    gst_cube_format_unpack (image->format, raw, samples, stored);
-    decode_line (image, stored, bands, plane->bands, clipping,
-        means ? line : plane->samples + y * line_length);
-    for (gsize first = 0; means && first < line_length; first += means) {
-      for (gsize i = 0; i < means; i++) {
-        sums[i] += isnan (line[first + i]) ? 0 : line[first + i];
-        counts[i] += !isnan (line[first + i]);
-      }
-    }
-  }
-  for (gsize i = 0; i < means; i++)
-    plane->samples[i] = (gfloat) (sums[i] / counts[i]);
-  return TRUE;
-}
-
 /* Eight or more ones in a row: a converter's highest count, perhaps shifted to the top of a word.
  */
 static gboolean
@@ -234,13 +165,13 @@ is_full_scale (gdouble peak)
 /* With no level given, many samples at the top of a converter's range show it. */
 static void
 warn_of_clipping (
-    GstCubeLowering *l, const gchar *path, const GstCubeInfo *image, Clipping clipping)
+    GstCubeLowering *l, const gchar *path, const GstCubeInfo *image, GstCubeClipping clipping)
 {
   gdouble samples = (gdouble) image->width * image->height * l->info->bands;
 
   if (isinf (clipping.saturation) && is_full_scale (clipping.peak) &&
       (gdouble) clipping.at_peak > fmax (samples / 200, 1))
-    clipping = (Clipping){ clipping.peak, clipping.at_peak };
+    clipping = (GstCubeClipping){ clipping.peak, clipping.at_peak };
   if (clipping.saturated)
     gst_cube_lowering_warn (l,
         "%s is clipped: %" G_GUINT64_FORMAT " of its samples are saturated at %s, so results are "
@@ -255,7 +186,7 @@ load_image (GstCubeLowering *l, const gchar *name, GstCubeReader *reader, GstCub
 {
   const GstCubeInfo *image = gst_cube_reader_get_info (reader);
   g_autofree guint *bands = choose_bands (l->info, image, error);
-  Clipping clipping = { saturation }, unused = clipping;
+  GstCubeClipping clipping = { saturation }, unused = clipping;
 
   if (!bands || !choose_per (l->info, image, &per, error) || !check_alike (l, image, error)) {
     g_prefix_error (error, "%s does not fit%s: ", name,
@@ -263,8 +194,8 @@ load_image (GstCubeLowering *l, const gchar *name, GstCubeReader *reader, GstCub
     return FALSE;
   }
   if (!gst_cube_reference_init (reference, l->info, per, error) ||
-      (peaks && !read_image (peaks, bands, &reference->plane, &clipping, error)) ||
-      !read_image (reader, bands, &reference->plane, peaks ? &unused : &clipping, error))
+      (peaks && !gst_cube_plane_decode (&reference->plane, peaks, bands, &clipping, error)) ||
+      !gst_cube_plane_decode (&reference->plane, reader, bands, peaks ? &unused : &clipping, error))
     return FALSE;
 
   reference->plane.u16 = per == GST_CUBE_PER_PIXEL && image->scale == 1 && isnan (image->no_data) &&
