@@ -1,5 +1,7 @@
 #include "converter.h"
 
+#include "nvcodec/video.h"
+
 static GstElementClass *parent_class;
 
 #define GET_CLASS(self) ((GstCubeConverterClass *) G_OBJECT_GET_CLASS (self))
@@ -27,7 +29,8 @@ gst_cube_converter_set_output (GstCubeConverter *self, GstCaps *caps, GError **e
   if (!gst_pad_peer_query_accept_caps (self->srcpad, caps)) {
     g_autofree gchar *text = gst_caps_to_string (caps);
     g_set_error (error, GST_CUBE_ERROR, GST_CUBE_ERROR_FRAME,
-        "the next element refuses %.400s; put videoconvert or videoscale before it", text);
+        "the next element refuses %.400s; put %s before it", text,
+        gst_cube_caps_are_cuda (caps) ? "cudaconvertscale" : "videoconvert or videoscale");
     return FALSE;
   }
   gst_pad_set_caps (self->srcpad, caps);

@@ -2,7 +2,8 @@
  * SECTION:element-cudaimagedownload
  *
  * Brings frames to the host: as video if they have one or three bands and the next element needs
- * it, and otherwise as cubes. An endless stream of lines is shown as a scrolling waterfall.
+ * it, and otherwise as cubes. An endless stream of lines is shown as a scrolling waterfall. For an
+ * element that takes only `memory:CUDAMemory`, the video stays on the GPU.
  *
  * |[
  * gst-launch-1.0 cudaimagesrc location=scan.hdr ! cudakernelfilter ops=rgb ! cudaimagedownload \
@@ -10,9 +11,11 @@
  * ]|
  */
 #include "converter.h"
+#include "nvcodec/video.h"
 
 #define DEFAULT_WATERFALL 512
 #define DEFAULT_RATE 30
+#define FORMATS "{ RGB, GRAY8, " GST_VIDEO_NE (GRAY16) " }"
 
 G_DECLARE_FINAL_TYPE (
     GstCubeImageDownload, gst_cube_image_download, GST, CUBE_IMAGE_DOWNLOAD, GstCubeConverter)
@@ -32,6 +35,8 @@ struct _GstCubeImageDownload {
 
   /* The streaming thread's; for video only. */
   GstCubeCanvas *canvas;
+  gboolean wants_device; /* the canvas is to be kept on that of the next buffer */
+  GstCubeDevice *device; /* that it is kept on, if any */
   GstVideoInfo picture;
   GstBufferPool *pool;
   GError *error; /* from showing a picture */
@@ -52,7 +57,7 @@ static GstStaticPadTemplate sink_template =
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
         GST_STATIC_CAPS (GST_CUBE_MEDIA_TYPE ", " GST_CUBE_CAPS_FIELDS "; " GST_VIDEO_CAPS_MAKE (
-            "{ RGB, GRAY8, " GST_VIDEO_NE (GRAY16) " }")));
+            FORMATS) "; " GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CUBE_CUDA_FEATURE, FORMATS)));
 
 static void
 drop_pool (GstCubeImageDownload *self)
@@ -79,18 +84,49 @@ configure_pool (GstBufferPool *pool, GstQuery *query, guint size, guint min, gui
 }
 
 static gboolean
+needs_cuda (const GstCaps *wanted, GstVideoFormat format)
+{
+  g_autoptr (GstCaps) video = gst_caps_new_simple (
+      "video/x-raw", "format", G_TYPE_STRING, gst_video_format_to_string (format), NULL);
+
+  return gst_cube_caps_need_cuda (wanted, video);
+}
+
+static gboolean
+use_cuda_pool (GstCubeImageDownload *self, GstQuery *query, guint min, guint max, GError **error)
+{
+  self->pool = gst_cube_cuda_choose_pool (self->pool, self->parent.srcpad, self->device, error);
+  if (!self->pool || configure_pool (self->pool, query, self->picture.size, min, max))
+    return self->pool != NULL;
+  g_set_error (error, GST_CUBE_ERROR, GST_CUBE_ERROR_FRAME,
+      "GStreamer cannot allocate %dx%d of %s in CUDA memory%s", self->picture.width,
+      self->picture.height, GST_VIDEO_INFO_NAME (&self->picture),
+      GST_VIDEO_INFO_IS_GRAY (&self->picture)
+          ? ", where it has no grey up to version 1.28; end the ops with colorize"
+          : "; is the GPU full?");
+  return FALSE;
+}
+
+static gboolean
 negotiate_video (GstCubeImageDownload *self, const GstVideoInfo *picture, GError **error)
 {
   g_autoptr (GstCaps) caps = gst_video_info_to_caps (picture);
-  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (self->parent.srcpad, NULL);
+  gboolean cuda = needs_cuda (wanted, GST_VIDEO_INFO_FORMAT (picture));
   guint size = 0, min = 0, max = 0;
 
+  if (cuda)
+    gst_caps_set_features_simple (caps, gst_caps_features_from_string (GST_CUBE_CUDA_FEATURE));
+
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
   drop_pool (self);
   if (!gst_cube_converter_set_output (&self->parent, caps, error))
     return FALSE;
   self->picture = *picture;
   if (gst_pad_peer_query (self->parent.srcpad, query) && gst_query_get_n_allocation_pools (query))
     gst_query_parse_nth_allocation_pool (query, 0, &self->pool, &size, &min, &max);
+  if (cuda)
+    return use_cuda_pool (self, query, min, max, error);
   if (!self->pool || !configure_pool (self->pool, query, MAX (size, picture->size), min, max)) {
     gst_clear_object (&self->pool);
     self->pool = gst_video_buffer_pool_new ();
@@ -113,7 +149,7 @@ show (GstCubeCanvas *canvas, const GstVideoInfo *picture, gpointer element)
   GstFlowReturn flow = gst_buffer_pool_acquire_buffer (self->pool, &buffer, NULL);
   if (flow != GST_FLOW_OK)
     return flow;
-  if (!gst_cube_canvas_draw (canvas, buffer, &self->error))
+  if (!(self->device ? gst_cube_cuda_draw : gst_cube_canvas_draw) (canvas, buffer, &self->error))
     return GST_FLOW_ERROR;
   return gst_pad_push (self->parent.srcpad, g_steal_pointer (&buffer));
 }
@@ -123,7 +159,7 @@ takes_video (const GstCaps *caps)
 {
   g_autoptr (GstCaps) video = gst_caps_new_empty_simple ("video/x-raw");
 
-  return gst_caps_can_intersect (caps, video);
+  return gst_caps_can_intersect (caps, video) || gst_cube_caps_need_cuda (caps, video);
 }
 
 /* A cube loses nothing, so it comes first where both would do. */
@@ -150,7 +186,24 @@ set_caps (GstCubeConverter *base, GstCaps *caps, GError **error)
   GST_OBJECT_UNLOCK (self);
   self->canvas = gst_cube_canvas_new (
       info, settings.waterfall, settings.fps_n, settings.fps_d, show, self, error);
+  self->device = NULL;
+  self->wants_device =
+      self->canvas && needs_cuda (wanted, gst_cube_info_get_video_format (info, NULL));
   return self->canvas != NULL;
+}
+
+static gboolean
+place_canvas (GstCubeImageDownload *self, GstBuffer *buffer, GError **error)
+{
+  self->wants_device = FALSE;
+  self->device = gst_cube_buffer_get_device (buffer);
+  if (!self->device)
+    return TRUE;
+
+  g_autoptr (GstCubeStream) stream = gst_cube_stream_new (self->device, error);
+  if (stream)
+    gst_cube_canvas_set_stream (self->canvas, stream);
+  return stream != NULL;
 }
 
 static GstFlowReturn
@@ -170,6 +223,8 @@ convert (GstCubeConverter *base, GstBuffer *input, GError **error)
   GST_OBJECT_LOCK (self);
   self->frames++;
   GST_OBJECT_UNLOCK (self);
+  if (self->canvas && self->wants_device && !place_canvas (self, buffer, error))
+    return GST_FLOW_ERROR;
   if (self->canvas)
     return finish_showing (self, gst_cube_canvas_push (self->canvas, buffer, error), error);
 

@@ -2,7 +2,7 @@
  * SECTION:element-cudaimageupload
  *
  * Makes resident cubes from the video of a line, mosaic or filter-wheel camera, or from cubes in
- * system memory.
+ * system memory. Video in `memory:CUDAMemory` stays on the GPU.
  *
  * |[
  * gst-launch-1.0 aravissrc ! cudaimageupload mode=line wavelengths=camera.hdr \
@@ -10,6 +10,7 @@
  * ]|
  */
 #include "converter.h"
+#include "nvcodec/video.h"
 
 G_DECLARE_FINAL_TYPE (
     GstCubeImageUpload, gst_cube_image_upload, GST, CUBE_IMAGE_UPLOAD, GstCubeConverter)
@@ -29,6 +30,8 @@ struct _GstCubeImageUpload {
   GstCubeUploader *uploader;
   GstCubeStream *stream;
   GstCubeGuard *guard;
+  gboolean takes_cuda;
+  GstVideoInfo cuda_video;
 };
 
 enum {
@@ -49,9 +52,10 @@ G_DEFINE_FINAL_TYPE (GstCubeImageUpload, gst_cube_image_upload, GST_TYPE_CUBE_CO
 GST_ELEMENT_REGISTER_DEFINE (
     cudaimageupload, "cudaimageupload", GST_RANK_NONE, gst_cube_image_upload_get_type ());
 
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK,
-    GST_PAD_ALWAYS,
-    GST_STATIC_CAPS (GST_VIDEO_CAPS_MAKE ("{ GRAY16_LE, GRAY16_BE, GRAY8 }") "; " GST_CUBE_CAPS));
+static GstStaticPadTemplate sink_template =
+    GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+        GST_STATIC_CAPS (GST_VIDEO_CAPS_MAKE (
+            "{ GRAY16_LE, GRAY16_BE, GRAY8 }") "; " GST_CUBE_CAPS "; " GST_CUBE_CUDA_INPUT_CAPS));
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_CUBE_CAPS));
 
@@ -67,7 +71,11 @@ set_caps (GstCubeConverter *base, GstCaps *caps, GError **error)
 
   settings.wavelengths = wavelengths && *wavelengths ? wavelengths : NULL;
   g_clear_pointer (&self->uploader, gst_cube_uploader_free);
-  self->uploader = gst_cube_uploader_new (&settings, caps, error);
+  self->takes_cuda =
+      gst_cube_caps_are_cuda (caps) && gst_video_info_from_caps (&self->cuda_video, caps);
+  g_autoptr (GstCaps) input =
+      self->takes_cuda ? gst_cube_video_get_luma_caps (&self->cuda_video) : gst_caps_ref (caps);
+  self->uploader = gst_cube_uploader_new (&settings, input, error);
   if (!self->uploader)
     return FALSE;
   if (!self->guard)
@@ -125,20 +133,33 @@ push_results (GstCubeImageUpload *self)
   return flow;
 }
 
+static gboolean
+upload (GstCubeImageUpload *self, GstBuffer *buffer, GError **error)
+{
+  g_autoptr (GstBuffer) frame = self->takes_cuda
+      ? gst_cube_cuda_borrow_luma (buffer, &self->cuda_video, error)
+      : gst_buffer_ref (buffer);
+
+  if (frame && !self->stream && choose_device (self, frame, error))
+    self->stream = gst_cube_stream_new (self->device, error);
+  if (!frame || !self->stream)
+    return FALSE;
+
+  gboolean borrowed = self->takes_cuda && gst_cube_buffer_get_device (frame);
+  GST_OBJECT_LOCK (self);
+  gdouble exposure = self->exposure;
+  self->counters.copies += borrowed;
+  GST_OBJECT_UNLOCK (self);
+  return (!borrowed || gst_cube_cuda_copy_in (frame, self->stream, error)) &&
+      gst_cube_uploader_push (self->uploader, frame, exposure, self->stream, error);
+}
+
 static GstFlowReturn
 convert (GstCubeConverter *base, GstBuffer *buffer, GError **error)
 {
   GstCubeImageUpload *self = GST_CUBE_IMAGE_UPLOAD (base);
+  gboolean pushed = upload (self, buffer, error);
 
-  if (!self->stream && choose_device (self, buffer, error))
-    self->stream = gst_cube_stream_new (self->device, error);
-
-  GST_OBJECT_LOCK (self);
-  gdouble exposure = self->exposure;
-  GST_OBJECT_UNLOCK (self);
-
-  gboolean pushed = self->stream &&
-      gst_cube_uploader_push (self->uploader, buffer, exposure, self->stream, error);
   /* A camera has few buffers, and downstream may block. */
   gst_buffer_unref (buffer);
   if (pushed)
@@ -173,6 +194,14 @@ query (GstPad *pad, GstObject *parent, GstQuery *query)
   GstClockTime min, max;
   gboolean live;
 
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS && GST_PAD_IS_SINK (pad)) {
+    gst_cube_pad_answer_caps (pad, query);
+    return TRUE;
+  }
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && self->takes_cuda) {
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+    return TRUE;
+  }
   /* If there is no device, the first buffer says why. */
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION) {
     if (!self->uploader || !choose_device (self, NULL, NULL))

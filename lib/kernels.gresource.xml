@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/gstcube">
+    <file>camera/kernels/rows.h</file>
     <file>camera/kernels/unpack.h</file>
     <file>device/arguments.h</file>
     <file>device/cuda/kernels/interleaved.cuh</file>

@@ -1,5 +1,7 @@
 # pytest finds and runs these: see scripts/test.
 executable('aravis', 'programs/aravis.c', dependencies: [gst_dep, dependency('dl')])
+executable('bystander', 'programs/bystander.c', '../gst/nvcodec/library.c',
+  dependencies: [gstcube_dep, dependency('dl')])
 executable('devices', 'programs/devices.c', dependencies: gstcube_dep)
 executable('runner', 'programs/runner.c', dependencies: [gstcube_dep, json_dep])
 executable('sharer', 'programs/sharer.c', dependencies: [gstcube_dep, json_dep])

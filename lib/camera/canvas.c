@@ -1,3 +1,4 @@
+#include "camera/easel.h"
 #include "fail.h"
 
 #include <gst/cube/canvas.h>
@@ -14,6 +15,8 @@ struct _GstCubeCanvas {
 
   GstVideoInfo picture;
   guint8 *rows; /* of the picture, unpadded; a waterfall's are a ring that starts at @top */
+  GstCubeEasel *easel; /* holds them instead, if they are on a device */
+  guint height; /* of the rows, or 0 while there are none */
   guint top;
   GstCubeStrip strip;
   gboolean unshown; /* it has lines that no picture has had */
@@ -71,8 +74,32 @@ void
 gst_cube_canvas_free (GstCubeCanvas *canvas)
 {
   gst_cube_info_free (canvas->info);
+  g_clear_pointer (&canvas->easel, gst_cube_easel_free);
   g_free (canvas->rows);
   g_free (canvas);
+}
+
+/**
+ * gst_cube_canvas_set_stream:
+ *
+ * Keeps the picture on @stream's device and not in system memory, so that resident strips reach a
+ * resident buffer without passing through the host. It clears the picture.
+ */
+void
+gst_cube_canvas_set_stream (GstCubeCanvas *canvas, GstCubeStream *stream)
+{
+  gst_cube_canvas_flush (canvas);
+  g_clear_pointer (&canvas->easel, gst_cube_easel_free);
+  canvas->easel = gst_cube_easel_new (canvas->info, stream);
+}
+
+static gboolean
+clear (GstCubeCanvas *canvas, GError **error)
+{
+  if (canvas->easel)
+    return gst_cube_easel_clear (canvas->easel, canvas->height, error);
+  memset (canvas->rows, 0, canvas->height * gst_cube_info_get_line_size (canvas->info));
+  return TRUE;
 }
 
 static gboolean
@@ -82,17 +109,22 @@ make_room (GstCubeCanvas *canvas, guint lines, GError **error)
   GstVideoInfo *picture = &canvas->picture;
   guint height = info->height ? info->height : canvas->waterfall ? canvas->waterfall : lines;
 
-  if (canvas->rows && (guint) picture->height == height)
+  if (canvas->height == height)
     return TRUE;
   g_clear_pointer (&canvas->rows, g_free);
+  canvas->height = 0;
   /* A pool's sizes have 32 bits. */
-  if (gst_video_info_set_format (
-          picture, gst_cube_info_get_video_format (info, NULL), info->width, height) &&
-      picture->size <= G_MAXINT)
+  gboolean fits = gst_video_info_set_format (
+                      picture, gst_cube_info_get_video_format (info, NULL), info->width, height) &&
+      picture->size <= G_MAXINT;
+  if (fits && !canvas->easel)
     canvas->rows = g_try_malloc0_n (height, gst_cube_info_get_line_size (info));
-  if (!canvas->rows)
+  if (!fits || !(canvas->rows || canvas->easel))
     return FAIL (error, NO_MEMORY, "a picture of %ux%u is too large for video; write it as a cube",
         info->width, height);
+  if (canvas->easel && !gst_cube_easel_clear (canvas->easel, height, error))
+    return FALSE;
+  canvas->height = height;
 
   /* A cube's rate counts buffers. */
   gint strips = info->height ? (gint) ((height + lines - 1) / lines) : 1;
@@ -119,25 +151,36 @@ copy_line (const GstCubeInfo *info, const guint8 *from, gsize band_stride, guint
 }
 
 static gboolean
-paint (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
+paint_on_host (GstCubeCanvas *canvas, GstBuffer *buffer, gsize first, GError **error)
 {
   const GstCubeInfo *info = canvas->info;
   GstCubeStrides strides = gst_cube_info_get_strides (info, canvas->strip.lines);
-  gsize row_size = gst_cube_info_get_line_size (info), height = canvas->picture.height;
-  gsize first = info->height ? canvas->strip.first_line : canvas->top;
+  gsize row_size = gst_cube_info_get_line_size (info);
   GstMapInfo map;
 
   if (!gst_cube_buffer_read (buffer, &map, error))
     return FALSE;
-  /* Lines that never come stay black, and do not show the last image. */
-  if (info->height && !canvas->unshown && canvas->strip.lines < height)
-    memset (canvas->rows, 0, height * row_size);
   for (gsize y = 0; y < canvas->strip.lines; y++)
     copy_line (info, map.data + y * strides.line * gst_cube_format_get_size (info->format),
-        strides.band, canvas->rows + (first + y) % height * row_size);
+        strides.band, canvas->rows + (first + y) % canvas->height * row_size);
   gst_buffer_unmap (buffer, &map);
+  return TRUE;
+}
+
+static gboolean
+paint (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
+{
+  guint first = canvas->info->height ? canvas->strip.first_line : canvas->top;
+  guint lines = canvas->strip.lines;
+
+  /* Lines that never come stay black, and do not show the last image. */
+  if (canvas->info->height && !canvas->unshown && lines < canvas->height && !clear (canvas, error))
+    return FALSE;
+  if (canvas->easel ? !gst_cube_easel_paint (canvas->easel, buffer, lines, first, error)
+                    : !paint_on_host (canvas, buffer, first, error))
+    return FALSE;
   if (canvas->waterfall)
-    canvas->top = (first + canvas->strip.lines) % canvas->waterfall;
+    canvas->top = (first + lines) % canvas->waterfall;
   return TRUE;
 }
 
@@ -216,7 +259,44 @@ gst_cube_canvas_flush (GstCubeCanvas *canvas)
   g_clear_pointer (&canvas->rows, g_free);
   canvas->strip = (GstCubeStrip){ 0 };
   canvas->unshown = FALSE;
-  canvas->ticks = canvas->top = 0;
+  canvas->ticks = canvas->top = canvas->height = 0;
+}
+
+static gboolean
+refuse_buffer (GstCubeCanvas *canvas, GError **error)
+{
+  return FAIL (error, FRAME, "the next element's buffer cannot take a picture of %dx%d",
+      canvas->picture.width, canvas->picture.height);
+}
+
+static gboolean
+draw_on_host (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
+{
+  gsize row_size = gst_cube_info_get_line_size (canvas->info);
+  GstVideoFrame frame;
+
+  if (!gst_video_frame_map (&frame, &canvas->picture, buffer, GST_MAP_WRITE))
+    return refuse_buffer (canvas, error);
+  for (gsize y = 0; y < canvas->height; y++)
+    memcpy ((guint8 *) GST_VIDEO_FRAME_PLANE_DATA (&frame, 0) +
+            (gssize) y * GST_VIDEO_FRAME_PLANE_STRIDE (&frame, 0),
+        canvas->rows + (canvas->top + y) % canvas->height * row_size, row_size);
+  gst_video_frame_unmap (&frame);
+  return TRUE;
+}
+
+static gboolean
+draw_on_device (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  gsize row_size = gst_cube_info_get_line_size (canvas->info), offset = meta ? meta->offset[0] : 0;
+  gint pitch = meta ? meta->stride[0] : canvas->picture.stride[0];
+  GstMemory *memory = gst_buffer_n_memory (buffer) ? gst_buffer_peek_memory (buffer, 0) : NULL;
+
+  if (!memory || pitch < (gssize) row_size || offset > memory->size ||
+      (gsize) pitch * (canvas->height - 1) + row_size > memory->size - offset)
+    return refuse_buffer (canvas, error);
+  return gst_cube_easel_draw (canvas->easel, canvas->top, memory, offset, pitch, error);
 }
 
 /**
@@ -228,18 +308,8 @@ gst_cube_canvas_flush (GstCubeCanvas *canvas)
 gboolean
 gst_cube_canvas_draw (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
 {
-  gsize row_size = gst_cube_info_get_line_size (canvas->info), height = canvas->picture.height;
-  GstVideoFrame frame;
-
-  if (!gst_video_frame_map (&frame, &canvas->picture, buffer, GST_MAP_WRITE))
-    return FAIL (error, FRAME, "the next element's buffer cannot take a picture of %dx%d",
-        canvas->picture.width, canvas->picture.height);
-  for (gsize y = 0; y < height; y++)
-    memcpy ((guint8 *) GST_VIDEO_FRAME_PLANE_DATA (&frame, 0) +
-            (gssize) y * GST_VIDEO_FRAME_PLANE_STRIDE (&frame, 0),
-        canvas->rows + (canvas->top + y) % height * row_size, row_size);
-  gst_video_frame_unmap (&frame);
-
+  if (!(canvas->easel ? draw_on_device : draw_on_host) (canvas, buffer, error))
+    return FALSE;
   GST_BUFFER_PTS (buffer) = canvas->start;
   if (GST_CLOCK_TIME_IS_VALID (canvas->end) && canvas->end >= canvas->start)
     GST_BUFFER_DURATION (buffer) = canvas->end - canvas->start;

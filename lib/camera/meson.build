@@ -1,5 +1,6 @@
 lib_sources += files(
   'canvas.c',
+  'easel.c',
   'mosaic.c',
   'sensor.c',
   'skips.c',

@@ -1,8 +1,9 @@
-/* Strips of one or three bands, as pictures in system memory: each image whole, or the latest lines
+/* Strips of one or three bands, as pictures: each image whole, or the latest lines
  * of an endless stream. A canvas is for one thread at a time. */
 #pragma once
 
 #include <gst/cube/info.h>
+#include <gst/cube/stream.h>
 #include <gst/video/video.h>
 
 G_BEGIN_DECLS
@@ -27,6 +28,7 @@ GST_CUBE_API GstVideoFormat gst_cube_info_get_video_format (
 GST_CUBE_API GstCubeCanvas *gst_cube_canvas_new (const GstCubeInfo *info, guint waterfall,
     gint fps_n, gint fps_d, GstCubePictureFunc show, gpointer user_data, GError **error);
 GST_CUBE_API void gst_cube_canvas_free (GstCubeCanvas *canvas);
+GST_CUBE_API void gst_cube_canvas_set_stream (GstCubeCanvas *canvas, GstCubeStream *stream);
 
 GST_CUBE_API GstFlowReturn gst_cube_canvas_push (
     GstCubeCanvas *canvas, GstBuffer *buffer, GError **error);
