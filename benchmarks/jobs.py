@@ -139,6 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="0", help="host, or a GPU's ordinal (default: 0)")
     parser.add_argument("--peers", type=Path, help="the script that times the peers")
+    parser.add_argument("--json", type=Path, help="write the figures here, for chart.py")
     parser.add_argument("cases", nargs="*", default=every_case, metavar="SHAPE/JOB")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(every_case):
@@ -153,7 +154,10 @@ def main() -> None:
                 write_inputs(Path(folder), shape, frames)
             for job in jobs:
                 results[f"{name}/{job}"] = time_job(Path(folder), shape, job, args.device, frames)
-    print_table(results, time_peers(args.peers, args.cases, args.device) if args.peers else {})
+    peers = time_peers(args.peers, args.cases, args.device) if args.peers else {}
+    print_table(results, peers)
+    if args.json:
+        args.json.write_text(json.dumps({"gstcube": results, "peers": peers}, indent=1))
 
 
 if __name__ == "__main__":
