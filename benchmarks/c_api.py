@@ -1,7 +1,6 @@
 """The C API, through push-frames.c."""
 
 import ctypes
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
@@ -44,9 +43,8 @@ def attempt(name: str, *arguments: Any) -> Any:
 
 def start() -> None:
     """Loads what is needed to compile, but starts no GPU, so that the process may still fork."""
-    os.environ["GST_REGISTRY_DISABLE"] = "yes"
     call("gst_init", None, None)
-    del os.environ["GST_REGISTRY_DISABLE"]
+    call("gst_registry_scan_path", call("gst_registry_get"), str(BUILD / "gst"))
     # PyTorch has an NVRTC too, and kernels are cached for one version.
     call("gst_cube_library_check", NVRTC, None)
 
@@ -58,7 +56,9 @@ def architecture(device: str) -> str:
 
 class Plan:
     def __init__(self, ops: str, caps: str) -> None:
-        self.handle = attempt("bench_plan", ops, caps)
+        self.ops = ops
+        self.input = attempt("gst_cube_info_new_from_caps", call("gst_caps_from_string", caps))
+        self.handle = attempt("gst_cube_plan_new", ops, self.input)
         output = call("gst_cube_plan_get_output", self.handle, returns=POINTER(Info)).contents
         self.format, self.layout = FORMATS[output.format], LAYOUTS[output.layout]
         self.size = (output.height, output.width, output.bands)
@@ -67,11 +67,21 @@ class Plan:
         attempt("gst_cube_plan_compile", self.handle, architecture)
 
     @contextmanager
-    def load(self, device: str, frames: list[int], result: int) -> Iterator[Callable[[int], Any]]:
+    def load(
+        self, device: str, frames: list[int], result: int, pipeline: bool
+    ) -> Iterator[Callable[[int], Any]]:
         """Gives a function that runs so many frames. The last result is left at `result`."""
         pointers = (c_void_p * (len(frames) + 1))(*frames)
-        bench = attempt("bench_new", self.handle, attempt("gst_cube_device_find", device), pointers)
+        bench = attempt("bench_new", self.input, attempt("gst_cube_device_find", device), pointers)
         try:
+            if pipeline:
+                description = (
+                    f'cudakernelfilter device={device} ops="{self.ops}"'
+                    " ! fakesink name=sink async=false"
+                )
+                attempt("bench_launch", bench, description, self.input)
+            else:
+                attempt("bench_load_plan", bench, self.handle)
             yield lambda count: attempt("bench_run", bench, count)
             attempt("bench_read", bench, c_void_p(result))
         finally:

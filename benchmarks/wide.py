@@ -29,7 +29,7 @@ ROTATED_BYTES, MOST_FRAMES, MOST_BYTES = 200e6, 256, 8e9
 # Of the difference from PyTorch. Its statistics are float32, and its constrained unmixing is rough.
 TOLERANCE, LOOSE_TOLERANCE = 5e-3, 5e-2
 LOOSE = {"nnls", "fcls", "stretch", "colorize", "rgb", *STATISTICS}
-HEADER = f"{'case':55} {'us':>7} {'floor':>8} {'torch':>7} {'/floor':>6} {'torch/':>6}  diff"
+INTERFACES = ("c", "pipeline")
 
 
 def measure(run: Callable[[int], Any], seconds: float) -> float:
@@ -50,15 +50,14 @@ def measure(run: Callable[[int], Any], seconds: float) -> float:
 
 
 def measure_torch(function: Callable[[Any], Any], frames: list[Any], seconds: float) -> float:
-    import torch
+    import wide_torch
 
     rotation = cycle(frames)
 
     def run(count: int) -> None:
         for frame in islice(rotation, count):
             function(frame)
-        if frames[0].is_cuda:
-            torch.cuda.synchronize()
+        wide_torch.wait()
 
     return measure(run, seconds)
 
@@ -100,14 +99,20 @@ def time_case(case: Case, rates: dict[str, float], args: argparse.Namespace) -> 
     count = min(ROTATED_BYTES / case.least_bytes_read(), MOST_FRAMES, MOST_BYTES / case.frame_bytes)
     frame = wide_torch.make_frame(case)
     frames = [frame, *(frame.clone() for _ in range(1 if args.tiny else math.ceil(count)))]
-    ours = wide_torch.empty(plan.size, plan.format, plan.layout)
-    frames[-1][0, 0, 0].item()  # Waits for PyTorch's stream.
-    with plan.load(args.device, [frame.data_ptr() for frame in frames], ours.data_ptr()) as run:
-        row["us"] = measure(run, args.seconds)
+    pointers = [frame.data_ptr() for frame in frames]
+    results = []
+    for interface in args.through:
+        ours = wide_torch.empty(plan.size, plan.format, plan.layout)
+        wide_torch.wait()
+        with plan.load(args.device, pointers, ours.data_ptr(), interface == "pipeline") as run:
+            row[interface] = measure(run, args.seconds)
+        results.append(ours)
+    row["us"] = max(row[interface] for interface in args.through)
     if args.torch:
         chain = wide_torch.make_chain(case)
         row["torch"] = measure_torch(chain, frames, args.seconds)
-        row["difference"] = wide_torch.difference(case, ours, chain(frame))
+        theirs = chain(frame)
+        row["difference"] = max(wide_torch.difference(case, ours, theirs) for ours in results)
         row["agrees"] = row["difference"] <= (LOOSE_TOLERANCE if case.words & LOOSE else TOLERANCE)
     return row
 
@@ -123,8 +128,9 @@ def format_row(name: str, row: dict[str, Any]) -> str:
     if "error" in row:
         return f"{name:55} {row['error'][:200]}"
     us, theirs = row["us"], row.get("torch", math.nan)
+    ours = " ".join(f"{row[interface]:8.1f}" for interface in INTERFACES if interface in row)
     return (
-        f"{name:55} {us:7.1f} {row['floor']:7.1f}{row['bound']} {theirs:7.0f}"
+        f"{name:55} {ours} {row['floor']:7.1f}{row['bound']} {theirs:7.0f}"
         f" {us / row['floor']:6.1f} {theirs / us:6.2f} {row.get('difference', math.nan):5.0e}"
         + ("" if row.get("agrees", True) else " DIFFERS")
     )
@@ -134,6 +140,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="0", help="host, or a GPU's ordinal (default: 0)")
     parser.add_argument("-k", default="", metavar="REGEX", help="only cases whose names match")
+    parser.add_argument("--through", nargs="+", choices=INTERFACES, default=["c"])
     parser.add_argument("--no-torch", dest="torch", action="store_false", help="time ours alone")
     parser.add_argument("--tiny", action="store_true", help="shrink the frames, to try it out")
     parser.add_argument("--seconds", type=float, default=0.03, help="about how long to time each")
@@ -184,7 +191,8 @@ def main() -> None:
         f"copy {rates['bytes'] / 1e3:.0f} GB/s; products {rates['float32'] / 5e5:.1f} TFLOP/s in"
         f" float32, {rates['float64'] / 5e5:.1f} in float64; launch {rates['launch']:.1f} us"
     )
-    print(HEADER)
+    ours = " ".join(f"{interface:>8}" for interface in INTERFACES if interface in args.through)
+    print(f"{'case, us a frame':55} {ours}    floor   torch /floor torch/  diff")
     for name in sorted(rows, key=lambda name: gap(rows[name])):
         print(format_row(name, rows[name]))
     sys.exit(any("error" in row or not row.get("agrees", True) for row in rows.values()))

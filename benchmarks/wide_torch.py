@@ -25,7 +25,12 @@ def use_gpu(ordinal: int) -> None:
     global device
     device = torch.device("cuda", ordinal)
     torch.cuda.set_device(device)
-    torch.cuda.synchronize()
+    wait()
+
+
+def wait() -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize()
 
 
 def empty(size: tuple[int, ...], format: str, layout: str) -> Any:
