@@ -53,6 +53,14 @@ def test_large_picture_is_stretched_from_a_sample(run, lines):
     assert_picture(actual, stretched(cube.values, *percentiles(cube.values)), within=2)
 
 
+def test_the_sample_is_the_same_however_the_image_is_cut(run):
+    cube = scene((251, 401, 3), "F32")
+    sampled = cube.values.reshape(1, -1, 3)[:, ::3]
+    for lines in (None, 7):
+        actual, _ = play(run, cube, "rgb(B1, B2, B3)", lines=lines)
+        assert_picture(actual, stretched(cube.values, *percentiles(sampled)))
+
+
 def stream(run, samples, height, lines):
     samples.astype(np.float32).tofile("in.raw")
     width = samples.shape[1]

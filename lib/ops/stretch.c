@@ -14,7 +14,13 @@
 #define GAIN(channel) (2 + 2 * (channel))
 
 typedef struct {
+  GstCubeSurvey survey;
+  GstCubeInfo *sampled; /* NULL where every pixel counts */
+} Stretch;
+
+typedef struct {
   GstCubeSurveyRunner survey;
+  GstCubeKernel *sampler;
   GArray *samples[MAX_CHANNELS];
   gchar *source;
   gboolean known[MAX_CHANNELS];
@@ -22,12 +28,22 @@ typedef struct {
   gdouble high[MAX_CHANNELS];
 } Stretcher;
 
+static void
+clear (GstCubeStep *step)
+{
+  g_clear_pointer (&((Stretch *) step)->sampled, gst_cube_info_free);
+}
+
 static gboolean
 start (GstCubeRunner *runner, GError **error)
 {
+  Stretcher *self = (Stretcher *) runner;
+  const GPtrArray *programs = runner->step->programs;
+
   for (guint c = 0; c < MAX_CHANNELS; c++)
-    ((Stretcher *) runner)->samples[c] = g_array_new (FALSE, FALSE, sizeof (gfloat));
-  return TRUE;
+    self->samples[c] = g_array_new (FALSE, FALSE, sizeof (gfloat));
+  return programs->len == 0 ||
+      (self->sampler = gst_cube_kernel_new (runner->run, programs->pdata[0], NULL, error));
 }
 
 static void
@@ -45,16 +61,36 @@ forget (GstCubeRunner *runner)
     g_array_set_size (((Stretcher *) runner)->samples[c], 0);
 }
 
+/* The pixels of @frame that count. They are picked on the device, so that only they come down. */
+static GstMemory *
+sample (GstCubeRunner *runner, GstBuffer *frame, GError **error)
+{
+  const GstCubeInfo *sampled = ((const Stretch *) runner->step)->sampled;
+  const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
+
+  if (!sampled)
+    return gst_buffer_get_memory (frame, 0);
+
+  g_autoptr (GstMemory) pixels = gst_cube_run_alloc (runner->run, sampled, meta->lines, error);
+  const GstCubeLaunch launch = {
+    .input = gst_buffer_peek_memory (frame, 0),
+    .output = pixels,
+    .first_line = meta->first_line,
+    .lines = meta->lines,
+    .input_lines = meta->lines,
+  };
+  return pixels && gst_cube_kernel_launch (((Stretcher *) runner)->sampler, &launch, error)
+      ? g_steal_pointer (&pixels)
+      : NULL;
+}
+
 static gboolean
 gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
   const GstCubeInfo *info = runner->step->input;
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
-  GstMemory *memory = gst_buffer_peek_memory (frame, 0);
-  guint64 width = info->width, pixels = width * (info->height ? info->height : ENDLESS_WINDOW);
-  /* Odd, so that it seldom divides the width and keeps to a few columns. */
-  guint64 step = pixels / SAMPLED_PIXELS | 1;
+  g_autoptr (GstMemory) memory = sample (runner, frame, error);
   GstMapInfo map;
 
   /* Another file is another scene, not the next frame of this one. */
@@ -64,15 +100,12 @@ gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
     memset (self->known, 0, sizeof self->known);
   }
 
-  if (!gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
+  if (!memory || !gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
     return FALSE;
-  for (guint64 pixel = (step - meta->first_line * width % step) % step; pixel < meta->lines * width;
-       pixel += step) {
-    for (guint c = 0; c < info->bands; c++) {
-      gfloat value = ((const gfloat *) map.data)[pixel * info->bands + c];
-      if (isfinite (value))
-        g_array_append_val (self->samples[c], value);
-    }
+  for (gsize i = 0; i < map.size / sizeof (gfloat); i++) {
+    gfloat value = ((const gfloat *) map.data)[i];
+    if (isfinite (value))
+      g_array_append_val (self->samples[i % info->bands], value);
   }
   gst_memory_unmap (memory, &map);
   return TRUE;
@@ -151,8 +184,9 @@ release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 }
 
 static const GstCubeSurveyClass stretch_class = {
-  .step = { .step_size = sizeof (GstCubeSurvey),
+  .step = { .step_size = sizeof (Stretch),
       .runner_size = sizeof (Stretcher),
+      .clear = clear,
       .start = start,
       .stop = stop,
       GST_CUBE_SURVEY_METHODS },
@@ -161,6 +195,27 @@ static const GstCubeSurveyClass stretch_class = {
   .release = release,
   .forget = forget,
 };
+
+static GstCubeStep *
+new_step (const GstCubeInfo *info)
+{
+  Stretch *self = gst_cube_step_new (&stretch_class.step, info, info);
+  GstCubeStep *step = &self->survey.step;
+  guint64 pixels = (guint64) info->width * (info->height ? info->height : ENDLESS_WINDOW);
+  /* Odd, so that it seldom divides the width and keeps to a few columns. */
+  guint64 stride = pixels / SAMPLED_PIXELS | 1;
+
+  self->survey.window = info->height ? 0 : ENDLESS_WINDOW;
+  self->survey.cure = "give a range, such as range=0..1";
+  if (stride > 1) {
+    guint most = (info->width - 1) / stride + 1;
+    self->sampled = gst_cube_info_new (info->format, info->layout, most, 0, info->bands);
+    g_ptr_array_add (step->programs,
+        gst_cube_routine_new (step->input, self->sampled, most, "ops/kernels/sample.h",
+            "#define STEP %" G_GUINT64_FORMAT "ULL\n", stride));
+  }
+  return step;
+}
 
 gboolean
 gst_cube_stretch (GstCubeLowering *l, GError **error)
@@ -173,13 +228,8 @@ gst_cube_stretch (GstCubeLowering *l, GError **error)
   l->info->layout = GST_CUBE_LAYOUT_BIP;
   if (!gst_cube_argument_read_range (l, range, &low, &high, error))
     return FALSE;
-  if (!range) {
-    GstCubeSurvey *survey = gst_cube_step_new (&stretch_class.step, l->info, l->info);
-    survey->window = l->info->height ? 0 : ENDLESS_WINDOW;
-    survey->cure = "give a range, such as range=0..1";
-    if (!gst_cube_lowering_add_step (l, &survey->step, error))
-      return FALSE;
-  }
+  if (!range && !gst_cube_lowering_add_step (l, new_step (l->info), error))
+    return FALSE;
 
   for (guint c = 0; c < channels; c++) {
     lows[c] = range ? NUMBER (l, low) : gst_cube_graph_parameter (l->graph, LOW (c));
