@@ -51,6 +51,6 @@ const GstCubeOp gst_cube_op_continuum = {
   .summary = "Each spectrum over its upper convex hull",
   .usage = "continuum",
   .keys = "",
-  .flags = GST_CUBE_OP_RESHAPES,
+  .flags = GST_CUBE_OP_RESHAPES | GST_CUBE_OP_SCALE_FREE,
   .lower = lower,
 };

@@ -147,23 +147,10 @@ find_nonlinear (GstCubeLowering *l)
   for (guint i = l->plain_index; i < l->index; i++) {
     const GstCubeOp *op = gst_cube_op_find (l->ops, i, NULL);
 
-    if (op->flags & GST_CUBE_OP_RESHAPES && !g_str_equal (op->name, "savgol"))
+    if (op->flags & GST_CUBE_OP_RESHAPES && !(op->flags & GST_CUBE_OP_PROPORTIONAL))
       return op;
   }
   return l->op;
-}
-
-/* Reshaping can hide a difference in units, as a logarithm does, and still pass on its effect. */
-static gboolean
-check_plain_scale (GstCubeLowering *l, const GstCubeSpectrumSet *set, GError **error)
-{
-  static const gchar *const scale_free[] = { "snv", "normalize", "continuum", "sam", NULL };
-  guint stages = l->plain_index;
-
-  while (!(gst_cube_op_find (l->ops, stages, NULL)->flags & GST_CUBE_OP_RESHAPES))
-    stages++;
-  return g_strv_contains (scale_free, find_nonlinear (l)->name) ||
-      gst_cube_scale_check_after (l, stages, set->plain_level, error);
 }
 
 GstCubeSpectrumSet *
@@ -194,7 +181,10 @@ gst_cube_spectrum_set_load (GstCubeLowering *l, GError **error)
             again.value, error))
       return NULL;
   }
-  return !set->prepared || check_plain_scale (l, set, error) ? g_steal_pointer (&set) : NULL;
+  /* Reshaping can hide a difference in units, as a logarithm does, and still pass on its effect. */
+  if (set->prepared && !(find_nonlinear (l)->flags & GST_CUBE_OP_SCALE_FREE))
+    gst_cube_scale_check_unshaped (l, set->plain_level);
+  return g_steal_pointer (&set);
 }
 
 void

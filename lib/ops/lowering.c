@@ -33,6 +33,7 @@ gst_cube_lowering_clear (GstCubeLowering *l)
   g_clear_pointer (&l->graph, gst_cube_graph_free);
   g_clear_pointer (&l->info, gst_cube_info_free);
   g_clear_pointer (&l->plain_info, gst_cube_info_free);
+  gst_cube_snapshot_clear (&l->unshaped);
   g_clear_pointer (&l->saturated, g_ptr_array_unref);
   g_clear_pointer (&l->guard, gst_cube_guard_free);
   g_clear_pointer (&l->warnings, g_ptr_array_unref);
@@ -116,11 +117,37 @@ gst_cube_lowering_decode (GstCubeLowering *l)
   g_clear_pointer (&info->class_names, g_strfreev);
 }
 
+GstCubeSnapshot
+gst_cube_lowering_snapshot (const GstCubeLowering *l)
+{
+  GstCubeLowering decoded = *l;
+
+  decoded.info = gst_cube_info_copy (l->info);
+  gst_cube_lowering_decode (&decoded);
+  return (GstCubeSnapshot){
+    .pass_input = gst_cube_info_copy (l->pass_input),
+    .info = decoded.info,
+    .value = gst_cube_graph_can_evaluate (l->graph) ? decoded.value : NULL,
+    .after = l->steps && l->steps->len ? l->steps->pdata[l->steps->len - 1] : NULL,
+  };
+}
+
+void
+gst_cube_snapshot_clear (GstCubeSnapshot *snapshot)
+{
+  g_clear_pointer (&snapshot->pass_input, gst_cube_info_free);
+  g_clear_pointer (&snapshot->info, gst_cube_info_free);
+}
+
 static gboolean
 lower (GstCubeLowering *l, GError **error)
 {
   if (!(l->op->flags & GST_CUBE_OP_TAKES_STORED))
     gst_cube_lowering_decode (l);
+  if (l->op->flags & GST_CUBE_OP_RESHAPES && !l->reshaped_by) {
+    gst_cube_snapshot_clear (&l->unshaped);
+    l->unshaped = gst_cube_lowering_snapshot (l);
+  }
   if (!l->op->lower (l, error))
     return FALSE;
   if (!l->steps && !gst_cube_graph_can_evaluate (l->graph))

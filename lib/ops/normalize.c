@@ -21,6 +21,6 @@ const GstCubeOp gst_cube_op_normalize = {
   .summary = "Each spectrum over its length",
   .usage = "normalize",
   .keys = "",
-  .flags = GST_CUBE_OP_RESHAPES,
+  .flags = GST_CUBE_OP_RESHAPES | GST_CUBE_OP_SCALE_FREE,
   .lower = lower,
 };

@@ -16,6 +16,14 @@
 
 typedef struct _GstCubeOp GstCubeOp;
 
+/* The stream at some point of a chain, decoded. */
+typedef struct {
+  GstCubeInfo *pass_input;
+  GstCubeInfo *info;
+  GstCubeNode *value; /* NULL if the host cannot work it out */
+  const GstCubeStep *after; /* the last step that was finished then, or NULL */
+} GstCubeSnapshot;
+
 /* A chain, part of the way through being lowered. */
 typedef struct {
   const GstCubeOps *ops;
@@ -42,6 +50,7 @@ typedef struct {
   GstCubeInfo *plain_info;
   guint plain_index;
   const gchar *reshaped_by; /* the last op since then that made them otherwise */
+  GstCubeSnapshot unshaped; /* just before the first such op */
 } GstCubeLowering;
 
 typedef enum {
@@ -50,6 +59,8 @@ typedef enum {
   GST_CUBE_OP_TAKES_STORED = 1 << 2, /* it decodes the samples itself, if it needs to */
   GST_CUBE_OP_SPARES_SPECTRA = 1 << 3, /* a library's spectra do not go through it */
   GST_CUBE_OP_ANY_KEYS = 1 << 4,
+  GST_CUBE_OP_PROPORTIONAL = 1 << 5, /* spectra twice as bright give twice the result */
+  GST_CUBE_OP_SCALE_FREE = 1 << 6, /* they give the same result */
 } GstCubeOpFlags;
 
 #define GST_CUBE_ANY_NUMBER G_MAXUINT
@@ -82,6 +93,10 @@ gboolean gst_cube_lowering_end_pass (GstCubeLowering *l, GError **error);
 gboolean gst_cube_lowering_add_step (GstCubeLowering *l, GstCubeStep *step, GError **error);
 
 void gst_cube_lowering_decode (GstCubeLowering *l);
+GstCubeSnapshot gst_cube_lowering_snapshot (const GstCubeLowering *l);
+void gst_cube_snapshot_clear (GstCubeSnapshot *snapshot);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstCubeSnapshot, gst_cube_snapshot_clear)
+
 void gst_cube_lowering_warn (GstCubeLowering *l, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
 /* Makes @value the stream: bands with these @names, which it takes, and with no wavelengths. */
 void gst_cube_lowering_replace (GstCubeLowering *l, GstCubeNode *value, gchar **names);

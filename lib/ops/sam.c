@@ -42,6 +42,6 @@ const GstCubeOp gst_cube_op_sam = {
   .usage = "sam(file, ..., prepare=true|false, scale=1)",
   .keys = "prepare scale",
   .max_values = GST_CUBE_ANY_NUMBER,
-  .flags = GST_CUBE_OP_RESHAPES,
+  .flags = GST_CUBE_OP_RESHAPES | GST_CUBE_OP_SCALE_FREE,
   .lower = lower,
 };

@@ -145,6 +145,6 @@ const GstCubeOp gst_cube_op_savgol = {
   .usage = "savgol(window, order, deriv=0)",
   .keys = "window order deriv",
   .max_values = 3,
-  .flags = GST_CUBE_OP_RESHAPES,
+  .flags = GST_CUBE_OP_RESHAPES | GST_CUBE_OP_PROPORTIONAL,
   .lower = lower,
 };

@@ -182,11 +182,12 @@ static const GstCubeStepClass check_class = {
   .push = push,
 };
 
-/* It goes ahead of the pass that @at is building, and hands on that pass's input. */
+/* It goes ahead of the pass that was being built @at that point, and hands on that pass's input. */
 static Check *
-add_check (GstCubeLowering *l, const GstCubeLowering *at, gdouble level)
+add_check (GstCubeLowering *l, const GstCubeSnapshot *at, gdouble level)
 {
   Check *check = gst_cube_step_new (&check_class, at->pass_input, at->pass_input);
+  guint place = 0;
 
   check->step.title = g_strdup_printf ("a check of the scale for %s", l->op->name);
   check->value = at->value;
@@ -195,23 +196,34 @@ add_check (GstCubeLowering *l, const GstCubeLowering *at, gdouble level)
   check->ops = l->ops;
   check->index = l->index;
 
-  /* Other checks pass on their input, and @at may not have them all. */
-  guint place = 0, ahead = 0;
-  for (guint i = 0; i < at->steps->len; i++)
-    ahead += ((GstCubeStep *) at->steps->pdata[i])->klass != &check_class;
-  for (; place < l->steps->len; place++) {
-    if (((GstCubeStep *) l->steps->pdata[place])->klass != &check_class && ahead-- == 0)
-      break;
-  }
+  if (g_ptr_array_find (l->steps, at->after, &place))
+    place++;
+  /* Of two errors, the earlier stage's is the one to report. */
+  while (place < l->steps->len && ((GstCubeStep *) l->steps->pdata[place])->klass == &check_class)
+    place++;
   g_ptr_array_insert (l->steps, (gint) place, check);
   return check;
+}
+
+static void
+check_at (GstCubeLowering *l, const GstCubeSnapshot *at, gdouble level)
+{
+  if (l->steps && at->value && !gst_cube_argument_find (l, "scale"))
+    add_check (l, at, level);
 }
 
 void
 gst_cube_scale_check (GstCubeLowering *l, gdouble level)
 {
-  if (l->steps && !gst_cube_argument_find (l, "scale") && gst_cube_graph_can_evaluate (l->graph))
-    add_check (l, l, level);
+  g_auto (GstCubeSnapshot) now = gst_cube_lowering_snapshot (l);
+
+  check_at (l, &now, level);
+}
+
+void
+gst_cube_scale_check_unshaped (GstCubeLowering *l, gdouble level)
+{
+  check_at (l, &l->unshaped, level);
 }
 
 const GstCubeInfo *
@@ -220,32 +232,17 @@ gst_cube_scale_get_input (GstCubeLowering *l)
   return l->steps && l->steps->len ? ((GstCubeStep *) l->steps->pdata[0])->input : l->pass_input;
 }
 
-static gboolean
-add_earlier_check (
-    GstCubeLowering *l, guint stages, gdouble level, gboolean of_background, GError **error)
+static void
+check_input (GstCubeLowering *l, gdouble level)
 {
-  g_auto (GstCubeLowering) earlier = { 0 };
+  g_auto (GstCubeLowering) start = { 0 };
 
-  gst_cube_lowering_init (&earlier, l->ops, gst_cube_scale_get_input (l));
-  earlier.takes = l->takes;
-  for (guint i = 0; i < stages; i++) {
-    if (!gst_cube_lowering_apply (&earlier, i, error))
-      return FALSE;
-  }
-  gst_cube_lowering_decode (&earlier);
-  if (gst_cube_graph_can_evaluate (earlier.graph)) {
-    Check *check = add_check (l, &earlier, level);
-    check->graph = g_steal_pointer (&earlier.graph);
-    check->of_background = of_background;
-  }
-  return TRUE;
-}
+  gst_cube_lowering_init (&start, l->ops, gst_cube_scale_get_input (l));
 
-gboolean
-gst_cube_scale_check_after (GstCubeLowering *l, guint stages, gdouble level, GError **error)
-{
-  return !l->steps || gst_cube_argument_find (l, "scale") ||
-      add_earlier_check (l, stages, level, FALSE, error);
+  g_auto (GstCubeSnapshot) input = gst_cube_lowering_snapshot (&start);
+  Check *check = add_check (l, &input, level);
+  check->graph = g_steal_pointer (&start.graph);
+  check->of_background = TRUE;
 }
 
 static gint
@@ -275,6 +272,7 @@ gst_cube_scale_check_background (
   }
   /* Its bright parts, as with spectra, but not its glints. */
   g_array_sort (levels, compare_levels);
-  return !l->steps || levels->len == 0 ||
-      add_earlier_check (l, 0, g_array_index (levels, gdouble, levels->len * 9 / 10), TRUE, error);
+  if (l->steps && levels->len)
+    check_input (l, g_array_index (levels, gdouble, levels->len * 9 / 10));
+  return TRUE;
 }

@@ -15,9 +15,8 @@ gdouble gst_cube_scale_get_level (const GstCubeInfo *info, const gdouble *spectr
 /* Has the stream, as it is now, compared with spectra whose brightest has this @level. It does not
  * end the pass, and does nothing for a stage that has the argument `scale`. */
 void gst_cube_scale_check (GstCubeLowering *l, gdouble level);
-/* The same for the stream as it is after its first @stages. */
-gboolean gst_cube_scale_check_after (
-    GstCubeLowering *l, guint stages, gdouble level, GError **error);
+/* The same for the stream as it was before it was reshaped. */
+void gst_cube_scale_check_unshaped (GstCubeLowering *l, gdouble level);
 /* Has the chain's input compared with @reader's image, whose samples @info describes. */
 gboolean gst_cube_scale_check_background (
     GstCubeLowering *l, GstCubeReader *reader, const GstCubeInfo *info, GError **error);

@@ -38,6 +38,6 @@ const GstCubeOp gst_cube_op_snv = {
   .usage = "snv(ddof=0)",
   .keys = "ddof",
   .max_values = 1,
-  .flags = GST_CUBE_OP_RESHAPES,
+  .flags = GST_CUBE_OP_RESHAPES | GST_CUBE_OP_SCALE_FREE,
   .lower = lower,
 };
