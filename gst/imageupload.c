@@ -80,7 +80,7 @@ set_caps (GstCubeConverter *base, GstCaps *caps, GError **error)
     return FALSE;
   if (!self->guard)
     self->guard = gst_cube_guard_new ();
-  gst_cube_guard_add (self->guard, settings.wavelengths);
+  gst_cube_guard_add_input (self->guard, settings.wavelengths);
 
   GstClockTime latency = gst_cube_uploader_get_latency (self->uploader);
   GST_OBJECT_LOCK (self);

@@ -24,7 +24,15 @@ HEADERS = [
     "ENVI\nsamples = 3\nlines = 2\nbands = 1\ndata type = 5\nfile type = ENVI Spectral Library\n"
     "wavelength = {400, 700, 1000}\nspectra names = {a, b}\n",
     "ENVI\nsamples = 3\nlines = 2\nbands = 1\ndata type = 1\nfile type = ENVI Classification\n"
-    "classes = 2\nclass names = {none, a}\n",
+    "classes = 2\nclass names = {none, a}\nclass lookup = {0, 0, 0, 255, 128, 0}\n",
+    f"{SHAPE}data type = 2\ninterleave = bil\ntint1 = 20\ntint2 = 8\nvimg2 = {{2, 3}}\n"
+    "shutter = 3\ngain = 6\nminor frame offsets = {1, 2}\nlines written = 1\n",
+    '<PAMDataset><Metadata><MDI key="wavelength">{0.4, 0.5, 0.6, 0.7}</MDI>'
+    '<MDI key="fwhm">{1, 2, 3, 4}</MDI><MDI key="bbl">{1, 0}</MDI></Metadata>'
+    '<PAMRasterBand band="1"><Description>a</Description><NoDataValue>0</NoDataValue>'
+    '<MDI key="wavelength">0.7</MDI><MDI key="wavelength_units">um</MDI></PAMRasterBand>'
+    '<Item name="wavelength" sample="1">0.4</Item><Item name="FWHM_UM" sample="1">&amp;lt;</Item>'
+    "</PAMDataset>",
 ]
 TABLES = [
     "wavelength,a,b\n400,0.1,0.2\n700,NaN,-1.23e34\n1000,5%,#N/A\nbias,1,2\n",
@@ -79,6 +87,7 @@ def prepare():
     """Writes the files that the seeds name, and a folder of seeds for each parser."""
     cubes.write("scene.hdr", cubes.scene((4, 8, 24)))
     envi.write("marks.hdr", np.eye(4, 8, dtype=np.uint8)[..., None])
+    envi.write("noted.hdr", np.ones((2, 2, 2), np.uint8))
     Path("input.img").write_bytes(bytes(range(256)) * 256)
     Path("chain.ops").write_text("# A comment\nsnv |\n  normalize\n")
     Path("own.c").write_text("void pixel (const float *in, float *out) {}\n")

@@ -9,7 +9,7 @@ import pytest
 
 import envi
 from harness import execute, lacking, launch
-from test_files_read import NM, numbers, refusal, rewrite
+from test_files_read import NM, bad_bands, numbers, refusal, rewrite, write_notes
 from test_files_write import COPY, CUBE, FIELDS, gdalinfo, needs_gdal, raw_source, snapshot
 
 KINDS = ["u1", "i2", "u2", "i4", "u4", "f4", "f8"]
@@ -337,6 +337,52 @@ def test_tiff_as_gdal_converts_it(run, options):
     cube, scaled = rewrite(run, "scaled.tif")
     np.testing.assert_array_equal(cube, np.where(CUBE[0, 0, 0] == CUBE, np.nan, CUBE * 0.5 + 3))
     assert numbers(header, "wavelength") == numbers(scaled, "wavelength") == NM
+
+
+@needs_gdal
+@pytest.mark.parametrize("driver", ["GTiff", "ENVI"])
+@pytest.mark.parametrize("kept", [[3, 1], [4, 3, 2, 1, 0]])
+def test_bands_that_gdal_chose(run, tifffile, kept, driver):
+    """It copies the lists of the whole image as they were."""
+    whole = {"wavelength": NM, "fwhm": [5, 6, 7, 8, 9], "bbl": [1, 0, 1, 1, 1]}
+    texts = {key: "{" + ", ".join(map(str, value)) + "}" for key, value in whole.items()}
+    tifffile.imwrite("in.tif", CUBE, planarconfig="contig", photometric="minisblack")
+    name = "part.tif" if driver == "GTiff" else "part.img"
+    choose = f"gdal_translate -of {driver} {' '.join(f'-b {b + 1}' for b in kept)} in.tif {name}"
+
+    write_notes("in.tif", texts, wavelength=NM)
+    execute(choose.split())
+    cube, header = rewrite(run, name)
+    np.testing.assert_array_equal(cube, CUBE[..., kept])
+    for key in ("wavelength", "fwhm"):
+        assert numbers(header, key) == [whole[key][band] for band in kept]
+    assert bad_bands(header) == [kept.index(1)]
+
+    if len(kept) < len(NM):
+        write_notes("in.tif", texts)
+        execute(choose.split())
+        assert "gdal_translate -b" in run(COPY.format(name, "out.hdr")).warnings[0]
+        assert "wavelength" not in envi.read_header("out.hdr")
+
+
+@needs_gdal
+def test_whole_numbers_that_describe_a_tiffs_bands(run):
+    envi.write("in.hdr", CUBE, band_names=[450, 550, 650, 750, 850])
+    execute(["gdal_translate", "in.img", "in.tif"])
+    assert numbers(rewrite(run, "in.tif")[1], "wavelength") == [450, 550, 650, 750, 850]
+
+
+@pytest.mark.parametrize("name", ["out.hdr", "out.npy", "out.tif"])
+def test_classes_keep_their_colours(run, name):
+    colours = [9, 9, 9, 255, 128, 0]
+    labels = CUBE[..., :1].astype("u1") % 2
+    envi.write("in.hdr", labels, class_names=["none", "a"], class_lookup=colours)
+    run(COPY.format("in.hdr ! cudakernelfilter ops='crop(1) | convert(format=U16)'", name))
+    assert numbers(rewrite(run, name)[1], "class lookup") == colours
+    picture = rewrite(run, name, "! cudakernelfilter ops=colorize")[0]
+    np.testing.assert_array_equal(picture, np.reshape(colours, (2, 3))[labels[:, 1:, 0]])
+    others = rewrite(run, name, "! cudakernelfilter ops='classify(highest)'")[1]
+    assert numbers(others, "class lookup")[:3] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("kind", ["npy", "tif"])

@@ -159,6 +159,48 @@ def test_wavelengths_in_band_names_but_not_band_numbers(run):
     assert "wavelength" not in rewrite(run, "in.hdr")[1]
 
 
+def write_notes(path, whole=None, **bands):
+    """GDAL's notes on `path`: items of the whole image, and a list of each band's items."""
+
+    def items(fields):
+        listed = "".join(f'<MDI key="{key}">{value}</MDI>' for key, value in fields)
+        return f"<Metadata>{listed}</Metadata>"
+
+    own = (
+        f'<PAMRasterBand band="{number}">{items(zip(bands, values, strict=True))}</PAMRasterBand>'
+        for number, values in enumerate(zip(*bands.values(), strict=True), 1)
+    )
+    text = f"<PAMDataset>{items((whole or {}).items())}{''.join(own)}</PAMDataset>"
+    Path(f"{path}.aux.xml").write_text(text)
+
+
+def test_wavelengths_in_gdals_notes(run):
+    envi.write("in.hdr", CUBE)
+    write_notes("in.img", wavelength=np.divide(NM, 1000), fwhm=[0.005] * 5, bbl=[1, 0, 1, 1, 1])
+    header = rewrite(run, "in.hdr")[1]
+    assert (numbers(header, "wavelength"), numbers(header, "fwhm")) == (NM, [5] * 5)
+    assert bad_bands(header) == [1]
+    envi.write("in.hdr", CUBE, wavelength=NM[::-1])
+    assert numbers(rewrite(run, "in.hdr")[1], "wavelength") == NM[::-1]
+
+
+@pytest.mark.parametrize(
+    ("notes", "cause"),
+    [
+        ({"wavelength": [*NM, 950]}, "more bands"),
+        ({"wavelength": NM[:3]}, "`wavelength`"),
+        ({"whole": {"wavelength": "{450, 550}"}}, "list 2 of `wavelength` for 5 bands"),
+        ({"whole": {"wavelength": "<"}}, "damaged"),
+    ],
+)
+def test_notes_on_another_image_give_a_warning(run, notes, cause):
+    envi.write("in.hdr", CUBE)
+    write_notes("in.img", **notes)
+    played = play(run, "in.hdr")[1]
+    assert [cause in warning for warning in played.warnings] == [True]
+    assert "wavelengths" not in played.caps["src"]
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -73,6 +73,27 @@ def test_two_detectors(run):
     assert ["states no exposure" in warning for warning in played.warnings] == [True]
 
 
+@pytest.mark.parametrize("name", ["copy.hdr", "copy.npy", "copy.tif"])
+@pytest.mark.parametrize("kept", [[1, 2, 3, 4, 5], [2, 3, 5], [4, 1], [1, 2]])
+def test_a_copy_keeps_both_exposures(run, name, kept):
+    fields = {"wavelength": NM, "vimg1": [1, 2], "vimg2": [3, 5]}
+    envi.write("in.hdr", SCENE, tint1=20, tint2=8, **fields)
+    envi.write("white.hdr", WHITE, wavelength=NM, tint=4)
+    choose = f"cudakernelfilter ops='bands({', '.join(f'B{band}' for band in kept)})'"
+    run(f"cudaimagesrc location=in.hdr lines=3 ! {choose} ! cudaimagesink location={name}")
+    expected = (SCENE / WHITE.mean(0) * [0.2, 0.2, 0.5, 0.5, 0.5])[..., np.subtract(kept, 1)]
+    np.testing.assert_allclose(rewrite(run, name, calibrate("dark=0"))[0], expected, 1e-5)
+
+
+def test_a_stack_states_only_the_exposures_that_all_of_it_has(run):
+    for other, stated in ((8, True), (9, False)):
+        for name, second in (("s1.hdr", 8), ("s2.hdr", other)):
+            envi.write(name, SCENE, tint1=20, tint2=second, wavelength=NM, vimg2=[3, 5])
+        header = rewrite(run, "s?.hdr")[1]
+        found = [header.get(key) for key in ("tint1", "tint2", "vimg1", "vimg2")]
+        assert found == (["20", "8", ["1", "2"], ["3", "5"]] if stated else [None] * 4)
+
+
 def test_maple_among_bands_that_no_header_marks_empty(run, data):
     ops = f"sam('{data}/ecostress/acer_rubrum.spectrum.txt') | classify(lowest, limit=0.15)"
     scene = data / "gatorsense/aviris_vegetation.hdr"

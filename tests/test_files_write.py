@@ -211,6 +211,22 @@ def test_side_files_are_never_replaced(run, source, location):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize(("named", "other"), [("lib.sli", "lib.hdr"), ("lib.hdr", "lib.sli")])
+@pytest.mark.parametrize(
+    "use", ["wavelengths={}", "! cudaimageupload wavelengths={}", "! cudakernelfilter ops=sam({})"]
+)
+def test_both_files_of_a_library_are_guarded(run, use, named, other):
+    envi.write("in.hdr", CUBE)
+    kind = {"file_type": "ENVI Spectral Library", "wavelength": FIELDS["wavelength"]}
+    envi.write("lib.hdr", CUBE[0, :, :, None], **kind)
+    Path("lib.img").rename("lib.sli")
+    os.link(other, "link.csv")
+    before = snapshot()
+    for location in (other, "link.csv"):
+        assert "in use" in run.error(COPY.format(f"in.hdr {use.format(named)}", location))
+    assert snapshot() == before
+
+
 def test_input_of_filesrc_is_never_replaced(run):
     source = raw_source(CUBE, "bil", "format=U16,height=7")
     before = snapshot()

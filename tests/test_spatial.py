@@ -212,6 +212,17 @@ def test_map_info_follows_the_grid(run, rotation):
     np.testing.assert_allclose(transform("out.img"), expected, atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("rotation", [0, 30, 90, 180])
+def test_oblong_pixels_are_placed_only_in_an_upright_grid(run, rotation):
+    grid = f"{{UTM, 1, 1, 500000, 4000000, 30, 30, 11, North, WGS-84, rotation={rotation}}}"
+    envi.write("in.hdr", scene(SHAPE).samples, "bil", map_info=grid)
+    warnings = run(file_job("in.hdr", "bin(x=2, y=3)")).warnings
+    sizes = envi.read_header("out.hdr").get("map info", [])[5:7]
+    assert (sizes, ["rotated grid" in warning for warning in warnings]) == (
+        ([], [True]) if rotation % 180 else (["60", "90"], [])
+    )
+
+
 @pytest.mark.parametrize(
     ("ops", "words"),
     [

@@ -160,6 +160,7 @@ gst_cube_info_new_from_caps (const GstCaps *caps, GError **error)
       !read_numbers (s, "fwhm", info->bands, &info->fwhm, error) ||
       !read_names (s, "band-names", info->bands, &info->band_names, error) ||
       !read_names (s, "class-names", 0, &info->class_names, error) ||
+      !read_names (s, "class-colours", 0, &info->class_colours, error) ||
       !read_bad_bands (s, info, error) || !read_number (s, "no-data", &info->no_data, error) ||
       !read_number (s, "scale", &info->scale, error))
     return NULL;
@@ -242,6 +243,7 @@ gst_cube_info_to_caps (const GstCubeInfo *info)
   gst_cube_structure_set_numbers (s, "fwhm", info->fwhm, info->bands);
   write_names (s, "band-names", info->band_names);
   write_names (s, "class-names", info->class_names);
+  write_names (s, "class-colours", info->class_names ? info->class_colours : NULL);
   write_bad_bands (s, info);
   /* NaN in caps does not intersect with itself, and always means no-data anyway. */
   if (!isnan (info->no_data))

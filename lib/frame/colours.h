@@ -1,6 +1,7 @@
 #pragma once
 
-#include <glib.h>
+#include <gst/cube/info.h>
 
-/* A class's red, green and blue, from 0 to 255: the same in files and in pictures. */
-void gst_cube_label_get_colour (guint label, gdouble colour[3]);
+/* Red, green and blue from 0 to 255 for each of @info's classes: its own, or else ours. */
+gdouble *gst_cube_info_get_class_colours (const GstCubeInfo *info);
+void gst_cube_info_set_class_colours (GstCubeInfo *info, const gdouble *colours);

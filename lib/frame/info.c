@@ -60,6 +60,7 @@ gst_cube_info_select_bands (const GstCubeInfo *info, const guint *bands, guint c
       copy->band_names[i] = g_strdup (info->band_names[bands ? bands[i] : i]);
   }
   copy->class_names = g_strdupv (info->class_names);
+  copy->class_colours = g_strdupv (info->class_colours);
   copy->map_info = g_strdup (info->map_info);
   copy->projection_info = g_strdup (info->projection_info);
   copy->coordinate_system = g_strdup (info->coordinate_system);
@@ -89,6 +90,7 @@ gst_cube_info_free (GstCubeInfo *info)
   g_strfreev (info->band_names);
   g_free (info->bad_bands);
   g_strfreev (info->class_names);
+  g_strfreev (info->class_colours);
   g_free (info->map_info);
   g_free (info->projection_info);
   g_free (info->coordinate_system);

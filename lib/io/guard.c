@@ -1,3 +1,6 @@
+#include "notes.h"
+#include "text.h"
+
 #include <gst/cube/guard.h>
 
 #include <glib/gstdio.h>
@@ -64,6 +67,38 @@ gst_cube_guard_add (GstCubeGuard *guard, const gchar *path)
   if (file)
     g_hash_table_add (guard->files, file);
   G_UNLOCK (guards);
+}
+
+static void
+add_beside (GstCubeGuard *guard, const gchar *path, const gchar *suffix)
+{
+  g_autofree gchar *beside = g_strconcat (path, suffix, NULL);
+
+  gst_cube_guard_add (guard, beside);
+}
+
+/**
+ * gst_cube_guard_add_input:
+ * @path: (type filename) (nullable): ignored unless it exists
+ *
+ * Adds a file and those that are read with it: the other of an ENVI pair, the header of an array,
+ * and GDAL's notes.
+ */
+void
+gst_cube_guard_add_input (GstCubeGuard *guard, const gchar *path)
+{
+  if (!path)
+    return;
+
+  g_autoptr (GstCubeEnvi) pair = gst_cube_envi_describe (path, NULL);
+  const gchar *data = pair ? pair->data_path : path;
+
+  gst_cube_guard_add (guard, data);
+  add_beside (guard, data, GST_CUBE_NOTES_SUFFIX);
+  if (pair)
+    gst_cube_guard_add (guard, pair->header->path);
+  else if (gst_cube_path_has_extension (path, "npy"))
+    add_beside (guard, path, ".hdr");
 }
 
 /**

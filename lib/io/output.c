@@ -2,6 +2,7 @@
 
 #include "envi/envi.h"
 #include "fail.h"
+#include "notes.h"
 #include "text.h"
 #include "tiff/tiff.h"
 
@@ -58,7 +59,7 @@ gather_pixels (const GstCubeInfo *info, GstCubeStrides strides, const guint8 *li
 
 gboolean
 gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info, const guint8 *samples,
-    guint lines, gdouble exposure, GError **error)
+    guint lines, GstCubeExposure exposure, GError **error)
 {
   if (lines > G_MAXINT - output->lines)
     return FAIL (error, FILE, "a file can hold %d lines; start another", G_MAXINT);
@@ -142,7 +143,7 @@ gst_cube_truncate (gint fd, const gchar *path, guint64 size, GError **error)
 gboolean
 gst_cube_output_empty (gint fd, const gchar *path, GError **error)
 {
-  g_autofree gchar *notes = g_strconcat (path, ".aux.xml", NULL);
+  g_autofree gchar *notes = g_strconcat (path, GST_CUBE_NOTES_SUFFIX, NULL);
   g_autofree gchar *overviews = g_strconcat (path, ".ovr", NULL);
 
   if (!gst_cube_truncate (fd, path, 0, error))

@@ -1,13 +1,15 @@
 /* A file that grows by lines. A kind of file starts its struct with this one. */
 #pragma once
 
+#include "exposure.h"
+
 #include <gst/cube/guard.h>
 #include <gst/cube/info.h>
 
 typedef struct _GstCubeOutput GstCubeOutput;
 
-typedef gboolean (*GstCubeAppendFunc) (
-    GstCubeOutput *output, gconstpointer samples, guint lines, gdouble exposure, GError **error);
+typedef gboolean (*GstCubeAppendFunc) (GstCubeOutput *output, gconstpointer samples, guint lines,
+    GstCubeExposure exposure, GError **error);
 /* Closes the file, and frees what the kind added to the struct. */
 typedef gboolean (*GstCubeFinishFunc) (GstCubeOutput *output, GError **error);
 
@@ -25,7 +27,7 @@ GstCubeOutput *gst_cube_output_create (
     const gchar *location, const GstCubeInfo *info, gboolean live, GError **error);
 /* @info is the one that @output was created with, but for its height. */
 gboolean gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info,
-    const guint8 *samples, guint lines, gdouble exposure, GError **error);
+    const guint8 *samples, guint lines, GstCubeExposure exposure, GError **error);
 /* Frees @output, whether or not it succeeds. */
 gboolean gst_cube_output_close (GstCubeOutput *output, GError **error);
 

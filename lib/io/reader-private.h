@@ -18,5 +18,7 @@ struct _GstCubeReader {
   void (*close) (GstCubeReader *reader);
 };
 
+/* @origin is as in a GstCubeInfo. */
+GstCubeReader *gst_cube_reader_open_origin (const gchar *origin, GError **error);
 /* Takes @whole, which has dark lines, and reads those as an image. */
 GstCubeReader *gst_cube_reader_take_dark (GstCubeReader *whole);

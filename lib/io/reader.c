@@ -37,6 +37,14 @@ gst_cube_reader_open (const gchar *path, GError **error)
   return g_steal_pointer (&reader);
 }
 
+GstCubeReader *
+gst_cube_reader_open_origin (const gchar *origin, GError **error)
+{
+  g_autofree gchar *path = g_filename_from_uri (origin, NULL, error);
+
+  return path ? gst_cube_reader_open (path, error) : NULL;
+}
+
 /**
  * gst_cube_reader_free: (skip)
  */

@@ -15,6 +15,7 @@ struct _GstCubeWriter {
   gboolean per_image;
 
   GstCubeInfo *info;
+  GstCubeExposure exposure; /* of buffers that state none */
   const gchar *misfit; /* how @info differs from the open file's */
   GstCubeStrip strip;
   guint64 missing_lines;
@@ -138,6 +139,7 @@ gst_cube_writer_set_info (GstCubeWriter *writer, const GstCubeInfo *info)
 {
   GstCubeInfo *copy = gst_cube_info_copy (info);
 
+  writer->exposure = gst_cube_exposure_of_origin (info);
   g_clear_pointer (&copy->origin, g_free);
   if (writer->info &&
       (writer->info->height != info->height || gst_cube_info_find_difference (writer->info, copy)))
@@ -284,7 +286,8 @@ gst_cube_writer_write (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
 
   gboolean written = (writer->output || open_file (writer, meta ? meta->source : NULL, error)) &&
       gst_cube_output_write (writer->output, writer->info, map.data, writer->strip.lines,
-          meta ? meta->exposure : 0, error);
+          meta && meta->exposure > 0 ? (GstCubeExposure){ meta->exposure } : writer->exposure,
+          error);
   gst_buffer_unmap (buffer, &map);
 
   if (written && writer->per_image &&

@@ -45,7 +45,7 @@ gst_cube_argument_read_path (GstCubeLowering *l, const GstCubeArgument *argument
 {
   gchar *path = gst_cube_unquote (argument->text);
 
-  gst_cube_guard_add (l->guard, path);
+  gst_cube_guard_add_input (l->guard, path);
   return path;
 }
 

@@ -132,6 +132,7 @@ lower (GstCubeLowering *l, GError **error)
   info->format = classes->len <= G_MAXUINT8 ? GST_CUBE_FORMAT_U8 : GST_CUBE_FORMAT_U16;
   info->no_data = classes->len <= G_MAXUINT8 ? G_MAXUINT8 : G_MAXUINT16;
   info->class_names = g_strdupv ((gchar **) classes->pdata);
+  g_clear_pointer (&info->class_colours, g_strfreev);
   gst_cube_lowering_replace (
       l, MAP2 (FILL_NAN, best, NUMBER (l, info->no_data)), g_strsplit ("class", " ", 0));
   return TRUE;

@@ -29,16 +29,6 @@ look_up (GstCubeLowering *l, GstCubeNode *place, const gdouble *colours, guint c
 }
 
 static GstCubeNode *
-colour_labels (GstCubeLowering *l, guint classes)
-{
-  g_autofree gdouble *colours = g_new (gdouble, 3 * (gsize) classes);
-
-  for (gsize label = 0; label < classes; label++)
-    gst_cube_label_get_colour (label, colours + 3 * label);
-  return look_up (l, l->value, colours, classes);
-}
-
-static GstCubeNode *
 colour_values (GstCubeLowering *l, GError **error)
 {
   gdouble colours[STOPS * 3];
@@ -58,6 +48,7 @@ lower (GstCubeLowering *l, GError **error)
   guint classes = l->info->class_names && l->stage->arguments->len == 0
       ? g_strv_length (l->info->class_names)
       : 0;
+  g_autofree gdouble *own = classes ? gst_cube_info_get_class_colours (l->info) : NULL;
 
   if (l->info->bands != 1)
     return FAIL (error, OPS,
@@ -65,7 +56,7 @@ lower (GstCubeLowering *l, GError **error)
         l->info->bands);
   gst_cube_lowering_decode (l);
 
-  GstCubeNode *colours = classes ? colour_labels (l, classes) : colour_values (l, error);
+  GstCubeNode *colours = classes ? look_up (l, l->value, own, classes) : colour_values (l, error);
   if (colours)
     gst_cube_picture_finish (l, colours);
   return colours != NULL;

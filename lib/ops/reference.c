@@ -235,21 +235,13 @@ gst_cube_reference_load_take (GstCubeLowering *l, GstCubeTake *take, GstCubePer 
   return load_image (l, name, means, peaks, per, saturation, reference, error);
 }
 
-static GstCubeReader *
-open_origin (const gchar *origin, GError **error)
-{
-  g_autofree gchar *path = g_filename_from_uri (origin, NULL, error);
-
-  return path ? gst_cube_reader_open (path, error) : NULL;
-}
-
 gboolean
 gst_cube_reference_load_dark_lines (GstCubeLowering *l, const gchar *origin, GstCubePer per,
     GstCubeReference *reference, GError **error)
 {
   g_autoptr (GstCubeReader) reader = NULL;
 
-  if (origin && !(reader = open_origin (origin, error)))
+  if (origin && !(reader = gst_cube_reader_open_origin (origin, error)))
     return FALSE;
   if (!reader || !reader->dark_lines)
     return TRUE;
@@ -264,7 +256,7 @@ gst_cube_origin_get_exposures (
 {
   g_autoptr (GstCubeReader) reader = NULL;
 
-  if (origin && !(reader = open_origin (origin, error)))
+  if (origin && !(reader = gst_cube_reader_open_origin (origin, error)))
     return FALSE;
   if (!reader || !reader->band_exposures)
     return TRUE;

@@ -42,8 +42,16 @@ void
 gst_cube_lowering_move_grid (
     GstCubeLowering *l, GstCubeInfo *info, guint x, guint y, guint across, guint down)
 {
-  if (!gst_cube_info_move_grid (info, x, y, across, down))
+  GstCubeGrid grid;
+
+  if (across != down && gst_cube_info_get_grid (info, &grid) && grid.angle != 0) {
+    g_clear_pointer (&info->map_info, g_free);
+    gst_cube_lowering_warn (l,
+        "programs disagree on where oblong pixels lie in a rotated grid, so the result has no map "
+        "info; make x and y equal to keep it");
+  } else if (!gst_cube_info_move_grid (info, x, y, across, down)) {
     gst_cube_lowering_warn (l, "the map info could not be read, so the result has none");
+  }
 }
 
 gboolean

@@ -61,9 +61,14 @@ load_image (const gchar *path, GError **error)
   return !line || gst_cube_reader_read (reader, info->height - 1, 1, line, error);
 }
 
+/* XML stands for GDAL's notes on an image whose header has no wavelengths. */
 static gboolean
 parse_header (const guint8 *data, gsize size, GError **error)
 {
+  if (size && data[0] == '<') {
+    save ("noted.img.aux.xml", data, size);
+    return load_image ("noted.hdr", error);
+  }
   return load_image (save ("input.hdr", data, size), error);
 }
 

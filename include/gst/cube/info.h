@@ -84,6 +84,8 @@ GST_CUBE_API gboolean gst_cube_layout_from_string (const gchar *name, GstCubeLay
  * @coordinate_system: (nullable): ENVI's `coordinate system string`, likewise
  * @origin: (nullable): the URI of the image's file, if `calibrate` has to look there for dark lines
  *   or for each band's exposure
+ * @class_colours: (nullable): the colour of each of @class_names, such as "#ff8000", if a file
+ * chose them. It means nothing without those
  *
  * It owns every array and string, which come from g_malloc(). It has no lock: share it read-only.
  */
@@ -106,6 +108,7 @@ typedef struct {
   gchar *projection_info;
   gchar *coordinate_system;
   gchar *origin;
+  gchar **class_colours;
 } GstCubeInfo;
 
 /**

@@ -1,6 +1,7 @@
 /* The keys that say where each sample is. */
 #include "envi.h"
 
+#include "io/notes.h"
 #include "io/text.h"
 
 static const struct {
@@ -204,6 +205,9 @@ gst_cube_envi_describe (const gchar *path, GError **error)
       !read_layout (envi, error) || !read_extent (envi, error) || !read_image_lines (envi, error) ||
       !gst_cube_envi_read_metadata (envi, error))
     return NULL;
+  /* The notes outlive the image that they were made for, so the header always comes first. */
+  if (!envi->info->wavelengths && !gst_cube_envi_is_library (envi->header))
+    gst_cube_notes_supply_wavelengths (envi);
   return g_steal_pointer (&envi);
 }
 

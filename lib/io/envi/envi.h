@@ -34,6 +34,7 @@ typedef struct {
   gdouble *offsets;
   gdouble exposure;
   gdouble *band_exposures; /* in its place, where bands differ */
+  gboolean whole_names; /* even band names that are bare whole numbers are wavelengths */
   gchar *warning;
 } GstCubeEnvi;
 
@@ -70,8 +71,9 @@ GstCubeOutput *gst_cube_envi_create (
 
 /* format.c: a header is its shape, which changes as the file grows, and then its details. */
 gchar *gst_cube_envi_format_shape (
-    const GstCubeInfo *info, guint offset, guint written, gdouble exposure);
+    const GstCubeInfo *info, guint offset, guint written, GstCubeExposure exposure);
 gchar *gst_cube_envi_format_classes (const GstCubeInfo *info);
+gchar *gst_cube_envi_format_colours (const GstCubeInfo *info);
 gchar *gst_cube_envi_format_details (const GstCubeInfo *info);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeEnvi, gst_cube_envi_free)

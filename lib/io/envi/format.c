@@ -77,16 +77,11 @@ add_bad_bands (GString *header, const GstCubeInfo *info)
 }
 
 static void
-add_classes (GString *header, gchar **names)
+add_colours (GString *header, const GstCubeInfo *info)
 {
-  guint count = g_strv_length (names);
-  g_autofree gdouble *lookup = g_new0 (gdouble, 3 * (gsize) count);
+  g_autofree gdouble *colours = gst_cube_info_get_class_colours (info);
 
-  for (gsize label = 0; label < count; label++)
-    gst_cube_label_get_colour (label, lookup + 3 * label);
-  add_number (header, "classes", count);
-  add_list (header, "class names", names);
-  add_numbers (header, "class lookup", lookup, 3 * count);
+  add_numbers (header, "class lookup", colours, 3 * g_strv_length (info->class_names));
 }
 
 static gboolean
@@ -105,12 +100,25 @@ gst_cube_envi_format_classes (const GstCubeInfo *info)
   return g_strdup (strchr (field->str, '{'));
 }
 
+/* The value of `class lookup`, or NULL if the classes have no colours of their own. */
+gchar *
+gst_cube_envi_format_colours (const GstCubeInfo *info)
+{
+  g_autoptr (GString) field = g_string_new (NULL);
+
+  if (has_classes (info) && info->class_colours)
+    add_colours (field, info);
+  return g_strdup (strchr (field->str, '{'));
+}
+
 /* @written is how many of the lines are there. */
 gchar *
-gst_cube_envi_format_shape (const GstCubeInfo *info, guint offset, guint written, gdouble exposure)
+gst_cube_envi_format_shape (
+    const GstCubeInfo *info, guint offset, guint written, GstCubeExposure exposure)
 {
   GString *header = g_string_new (NULL);
   gboolean labels = has_classes (info) && info->bands == 1;
+  g_auto (GStrv) exposures = gst_cube_exposure_format (exposure, info->bands);
 
   g_string_printf (header,
       "ENVI\nsamples = %u\nlines = %u\nbands = %u\nheader offset = %u\nfile type = ENVI %s\n"
@@ -120,8 +128,8 @@ gst_cube_envi_format_shape (const GstCubeInfo *info, guint offset, guint written
       G_BYTE_ORDER == G_BIG_ENDIAN);
   if (written < info->height)
     add_number (header, GST_CUBE_ENVI_LINES_WRITTEN, written);
-  if (exposure > 0)
-    add_number (header, "exposure", exposure);
+  for (gchar **field = exposures; *field; field += 2)
+    g_string_append_printf (header, "%s = %s\n", field[0], field[1]);
   return g_string_free (header, FALSE);
 }
 
@@ -141,8 +149,11 @@ gst_cube_envi_format_details (const GstCubeInfo *info)
   if (info->bad_bands)
     add_bad_bands (header, info);
   add_list (header, "band names", info->band_names);
-  if (has_classes (info))
-    add_classes (header, info->class_names);
+  if (has_classes (info)) {
+    add_number (header, "classes", g_strv_length (info->class_names));
+    add_list (header, "class names", info->class_names);
+    add_colours (header, info);
+  }
   add_text (header, "map info", info->map_info);
   add_text (header, "projection info", info->projection_info);
   add_text (header, "coordinate system string", info->coordinate_system);

@@ -1,6 +1,7 @@
 /* The keys that say what the samples mean. */
 #include "envi.h"
 
+#include "frame/colours.h"
 #include "io/text.h"
 
 #include <math.h>
@@ -18,8 +19,8 @@ match_number (const GRegex *regex, const gchar *text, gdouble *number)
 }
 
 /* A file converted by GDAL may have them only as "450.0 Nanometers" or "name (450.0 Nanometers)",
- * or the same with no unit, but for a small number in brackets, which is a band's, and a list
- * of bare whole numbers, which are names. Returns the text that names their unit. */
+ * or the same with no unit, but for a small number in brackets, which is a band's. Returns the text
+ * that names their unit. */
 static const gchar *
 take_wavelengths_from_names (GstCubeInfo *info, const gchar *unit)
 {
@@ -27,10 +28,7 @@ take_wavelengths_from_names (GstCubeInfo *info, const gchar *unit)
                                           "(?: (?:nanometers|micrometers|nm|um))?\\)?$",
       G_REGEX_CASELESS, 0, NULL);
   g_autofree gdouble *centres = g_new (gdouble, info->bands);
-  g_autofree gchar *joined = g_strjoinv ("", info->band_names);
 
-  if (joined[strspn (joined, "0123456789")] == '\0')
-    return NULL;
   for (guint band = 0; band < info->bands; band++) {
     if (!match_number (label, info->band_names[band], centres + band))
       return NULL;
@@ -41,9 +39,9 @@ take_wavelengths_from_names (GstCubeInfo *info, const gchar *unit)
   return last_word && g_ascii_isalpha (last_word[1]) ? last_word : unit;
 }
 
-/* @info has its band count, and no wavelengths or widths yet. */
-gboolean
-gst_cube_envi_read_wavelengths (const GstCubeHeader *header, GstCubeInfo *info, GError **error)
+/* With @named, the band names stand in for a missing list. */
+static gboolean
+read_wavelengths (const GstCubeHeader *header, gboolean named, GstCubeInfo *info, GError **error)
 {
   const gchar *key = gst_cube_header_get (header, "wavelength") ? "wavelength" : "wavelengths";
   const gchar *unit = gst_cube_header_get (header, "wavelength units");
@@ -51,7 +49,7 @@ gst_cube_envi_read_wavelengths (const GstCubeHeader *header, GstCubeInfo *info, 
   if (!gst_cube_header_get_numbers (header, key, info->bands, &info->wavelengths, error) ||
       !gst_cube_header_get_numbers (header, "fwhm", info->bands, &info->fwhm, error))
     return FALSE;
-  if (!info->wavelengths && info->band_names)
+  if (!info->wavelengths && named)
     unit = take_wavelengths_from_names (info, unit);
   if (!info->wavelengths ||
       !gst_cube_wavelengths_to_nm (unit, info->wavelengths, info->fwhm, info->bands)) {
@@ -59,6 +57,22 @@ gst_cube_envi_read_wavelengths (const GstCubeHeader *header, GstCubeInfo *info, 
     g_clear_pointer (&info->fwhm, g_free);
   }
   return TRUE;
+}
+
+/* @info has its band count, and no wavelengths or widths yet. */
+gboolean
+gst_cube_envi_read_wavelengths (const GstCubeHeader *header, GstCubeInfo *info, GError **error)
+{
+  return read_wavelengths (header, FALSE, info, error);
+}
+
+static gboolean
+may_name_wavelengths (const GstCubeEnvi *envi)
+{
+  g_autofree gchar *joined =
+      envi->info->band_names ? g_strjoinv ("", envi->info->band_names) : NULL;
+
+  return joined && (envi->whole_names || joined[strspn (joined, "0123456789")]);
 }
 
 /* No value depends on these names, and a comma in one of them is enough to spoil the list. */
@@ -75,6 +89,20 @@ read_band_names (GstCubeEnvi *envi)
     envi->warning = g_strdup_printf (
         "%s has %u band names for %u bands, so they are left out; a name cannot hold a comma",
         envi->header->path, g_strv_length (names), envi->info->bands);
+}
+
+/* No value depends on the colours either, so a list that does not fit gives way to our own. */
+static void
+read_classes (const GstCubeHeader *header, GstCubeInfo *info)
+{
+  g_autofree gdouble *colours = NULL;
+
+  info->class_names = gst_cube_header_get_list (header, "class names");
+  if (info->class_names &&
+      gst_cube_header_get_numbers (
+          header, "class lookup", 3 * g_strv_length (info->class_names), &colours, NULL) &&
+      colours)
+    gst_cube_info_set_class_colours (info, colours);
 }
 
 gboolean
@@ -232,12 +260,12 @@ gst_cube_envi_read_metadata (GstCubeEnvi *envi, GError **error)
   GstCubeInfo *info = envi->info;
 
   read_band_names (envi);
-  info->class_names = gst_cube_header_get_list (header, "class names");
+  read_classes (header, info);
   info->map_info = g_strdup (gst_cube_header_get (header, "map info"));
   info->projection_info = g_strdup (gst_cube_header_get (header, "projection info"));
   info->coordinate_system = g_strdup (gst_cube_header_get (header, "coordinate system string"));
   envi->exposure = read_exposure (header);
-  return gst_cube_envi_read_wavelengths (header, info, error) &&
+  return read_wavelengths (header, may_name_wavelengths (envi), info, error) &&
       gst_cube_envi_read_bad_bands (header, info, error) && read_no_data (header, info, error) &&
       read_scaling (envi, error) && read_gain (envi, error) && read_band_exposures (envi, error);
 }

@@ -26,7 +26,7 @@ typedef struct {
   gboolean live;
   gboolean failed;
   guint lines;
-  gdouble exposure;
+  GstCubeExposure exposure;
   gchar *details;
   gsize shape_size;
   guint offset; /* the size of NumPy's preamble, if there is one */
@@ -155,7 +155,8 @@ can_write_planar (Output *self, guint lines)
 }
 
 static gboolean
-add_lines (Output *self, gconstpointer samples, guint lines, gdouble exposure, GError **error)
+add_lines (
+    Output *self, gconstpointer samples, guint lines, GstCubeExposure exposure, GError **error)
 {
   if (self->lines == 0) {
     self->exposure = exposure;
@@ -169,8 +170,8 @@ add_lines (Output *self, gconstpointer samples, guint lines, gdouble exposure, G
       !rearrange (self, GST_CUBE_LAYOUT_BIL, error)) {
     return FALSE;
   }
-  if (exposure != self->exposure)
-    self->exposure = 0;
+  if (!gst_cube_exposure_equal (exposure, self->exposure))
+    self->exposure = (GstCubeExposure){ 0 };
 
   if (!put_strip (
           self, &self->file, self->data_fd, self->parent.info, samples, self->lines, lines, error))
@@ -181,7 +182,8 @@ add_lines (Output *self, gconstpointer samples, guint lines, gdouble exposure, G
 }
 
 static gboolean
-append (GstCubeOutput *output, gconstpointer samples, guint lines, gdouble exposure, GError **error)
+append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposure exposure,
+    GError **error)
 {
   Output *self = (Output *) output;
 

@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "io/compare.h"
+#include "io/notes.h"
 
 #include <glob.h>
 
@@ -67,7 +68,7 @@ add_entry (GstCubePlaylist *list, const gchar *path, GstCubeReader *reader, GErr
   gst_cube_guard_add (list->guard, reader->header_path);
   gst_cube_guard_add (list->guard, reader->data_path);
   if (path) {
-    g_autofree gchar *notes = g_strconcat (reader->data_path, ".aux.xml", NULL);
+    g_autofree gchar *notes = g_strconcat (reader->data_path, GST_CUBE_NOTES_SUFFIX, NULL);
     gst_cube_guard_add (list->guard, notes);
   }
   if (!list->warning)
@@ -174,7 +175,7 @@ gst_cube_playlist_new (
   g_array_set_clear_func (list->entries, clear_entry);
   list->infos = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cube_info_free);
   list->guard = gst_cube_guard_new ();
-  gst_cube_guard_add (list->guard, settings->wavelengths);
+  gst_cube_guard_add_input (list->guard, settings->wavelengths);
   if (!(settings->location ? add_files (list, error) : add_pattern (list, shape, error)))
     return NULL;
   return g_steal_pointer (&list);

@@ -332,6 +332,16 @@ labels_run_like_bands (const Sheet *sheet)
       (low >= 100 || (low >= 0.1 && high < 100));
 }
 
+static guint
+count_numbered (const Sheet *sheet)
+{
+  guint count = 0;
+
+  for (guint point = 1; point <= count_points (sheet); point++)
+    count += is_number (sheet, entry (sheet, point, 0), NULL);
+  return count;
+}
+
 /* Spectra in rows have the wavelengths across the top instead of down the side. */
 static gboolean
 find_direction (Sheet *sheet, GError **error)
@@ -358,8 +368,14 @@ find_direction (Sheet *sheet, GError **error)
     return TRUE;
   }
 
-  if (count_points (&across) < 2 || !labels_are_wavelengths (&across))
+  if (count_points (&across) < 2)
     return TRUE;
+  /* A slip among the wavelengths is to be reported, not to turn the table round. */
+  if (!labels_are_wavelengths (&across)) {
+    sheet->transposed = count_numbered (sheet) == 0 &&
+        count_numbered (&across) > count_points (&across) / 2 && labels_run_like_bands (&across);
+    return TRUE;
+  }
   sheet->transposed = !labels_are_wavelengths (sheet);
   if (sheet->transposed)
     return TRUE;

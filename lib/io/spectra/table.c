@@ -231,10 +231,18 @@ count_cells (const GstCubeTable *table)
 GstCubeTable *
 gst_cube_table_parse (const gchar *text, const gchar *path, GstCubeTableKind kind, GError **error)
 {
+  const gchar *foreign = strstr (text, "\uFFFD");
   guint points, commas;
 
-  if (strstr (text, "\uFFFD"))
-    return FAIL_NULL (error, FILE, "%s is not UTF-8 text; save it as \"CSV UTF-8\"", path);
+  if (foreign) {
+    guint line = 1;
+    for (const gchar *c = text; c < foreign; c++)
+      line += *c == '\n';
+    return FAIL_NULL (error, FILE,
+        "%s, line %u is not UTF-8 text, as when Excel saves \"CSV\" or \"Unicode Text\"; save it "
+        "as \"CSV UTF-8\"",
+        path, line);
+  }
 
   GstCubeTable *table = split (text, strlen (text), choose_separator (text, kind));
   if (count_cells (table) > MAX_CELLS) {

@@ -83,7 +83,8 @@ add_line (GString *text, const GstCubeInfo *info, const gdouble *samples, guint 
 }
 
 static gboolean
-append (GstCubeOutput *output, gconstpointer samples, guint lines, gdouble exposure, GError **error)
+append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposure exposure,
+    GError **error)
 {
   Output *self = (Output *) output;
   const GstCubeInfo *info = output->info;

@@ -29,7 +29,7 @@ void gst_cube_tiff_set_text (TIFF *tiff, guint tag, const gchar *text);
 
 /* gdal.c */
 gboolean gst_cube_tiff_read_metadata (TIFF *tiff, GstCubeEnvi *envi, GError **error);
-void gst_cube_tiff_write_metadata (TIFF *tiff, const GstCubeInfo *info, gdouble exposure);
+void gst_cube_tiff_write_metadata (TIFF *tiff, const GstCubeInfo *info, GstCubeExposure exposure);
 
 /* geo.c */
 void gst_cube_tiff_read_map (TIFF *tiff, GstCubeEnvi *envi);

@@ -10,19 +10,21 @@ typedef struct {
   GstCubeOutput parent;
   GstCubeTiff file;
   guint lines;
-  gdouble exposure;
+  GstCubeExposure exposure;
 } Output;
 
 static gboolean
-append (GstCubeOutput *output, gconstpointer samples, guint lines, gdouble exposure, GError **error)
+append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposure exposure,
+    GError **error)
 {
   Output *self = (Output *) output;
   TIFF *tiff = self->file.tiff;
   tmsize_t size = (tmsize_t) (lines * gst_cube_info_get_line_size (output->info));
 
   /* The directory has no room to grow, so it may lose an exposure but never gain one. */
-  if (self->lines == 0 || (self->exposure > 0 && exposure != self->exposure)) {
-    self->exposure = self->lines == 0 ? exposure : 0;
+  if (self->lines == 0 ||
+      (self->exposure.first > 0 && !gst_cube_exposure_equal (exposure, self->exposure))) {
+    self->exposure = self->lines == 0 ? exposure : (GstCubeExposure){ 0 };
     gst_cube_tiff_write_metadata (tiff, output->info, self->exposure);
   }
   if ((self->lines == 0 &&
