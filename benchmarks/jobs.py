@@ -29,13 +29,16 @@ class Shape:
     bands: int
     layout: str
     reference_lines: int
+    format: str = "U16"
 
 
+FORMATS = {"U8": (1, np.uint8), "U16": (12, np.uint16), "F32": (4, np.float32)}  # ENVI's, NumPy's
 SHAPES = {
     "small": Shape(290, 275, 51, "bip", 275),
     "snapshot": Shape(410, 410, 164, "bip", 410),
     "pushbroom": Shape(1024, 512, 224, "bil", 1),
 }
+CALIBRATE = "calibrate(dark=dark.hdr, white=white.hdr)"
 LABEL = "classify(lowest, limit=1.5)"
 JOBS = {
     "reflectance": "",
@@ -58,13 +61,16 @@ JOBS |= OWN_JOBS
 def write_inputs(folder: Path, shape: Shape, frames: int) -> None:
     rng = np.random.default_rng(0)
     wavelengths = np.linspace(400, 1000, shape.bands)
+    code, dtype = FORMATS[shape.format]
 
     def write_cube(name: str, lines: int, low: int, high: int) -> None:
         samples = rng.integers(low, high, shape.width * lines * shape.bands, dtype=np.uint16)
-        samples.tofile(folder / f"{name}.raw")
+        (samples // 16 if shape.format == "U8" else samples).astype(dtype).tofile(
+            folder / f"{name}.raw"
+        )
         (folder / f"{name}.hdr").write_text(
             f"ENVI\nsamples = {shape.width}\nlines = {lines}\nbands = {shape.bands}\n"
-            f"data type = 12\ninterleave = {shape.layout}\nbyte order = 0\n"
+            f"data type = {code}\ninterleave = {shape.layout}\nbyte order = 0\n"
             f"wavelength = {{{', '.join(map(str, wavelengths))}}}\n"
         )
 
@@ -86,13 +92,11 @@ def write_inputs(folder: Path, shape: Shape, frames: int) -> None:
     shutil.copytree(ROOT / "examples" / "kernels", folder, dirs_exist_ok=True)
 
 
-def play(folder: Path, shape: Shape, job: str, device: str, frames: int, batches: int) -> Any:
+def play(folder: Path, shape: Shape, ops: str, device: str, frames: int, batches: int) -> Any:
     pipeline = [
         *("cudaimagesrc", "location=frame*.hdr", f"lines={shape.height}", f"device={device}"),
         *("loop=true", "cache-size=8192", f"num-buffers={frames * (batches + 1)}", "!"),
-        *("cudakernelfilter", "name=timed"),
-        f"ops=calibrate(dark=dark.hdr, white=white.hdr){JOBS[job]}",
-        *("!", "fakesink"),
+        *("cudakernelfilter", "name=timed", f"ops={ops}", "!", "fakesink"),
     ]
     plugins = os.pathsep.join([str(BUILD / "gst"), os.environ.get("GST_PLUGIN_PATH", "")])
     output = subprocess.check_output(
@@ -104,8 +108,8 @@ def play(folder: Path, shape: Shape, job: str, device: str, frames: int, batches
 
 
 def time_job(folder: Path, shape: Shape, job: str, device: str, frames: int) -> dict[str, float]:
-    cold = play(folder, shape, job, device, 1, 0)
-    warm = play(folder, shape, job, device, frames, 7)
+    cold = play(folder, shape, CALIBRATE + JOBS[job], device, 1, 0)
+    warm = play(folder, shape, CALIBRATE + JOBS[job], device, frames, 7)
     return {
         "us": statistics.median(warm["batches"]) / frames / 1e3,
         "launches per frame": warm["launches"] / warm["frames"],

@@ -16,7 +16,11 @@
     <file>device/host/kernels/items.h</file>
     <file>device/host/kernels/lanes.h</file>
     <file>device/host/kernels/lines.h</file>
+    <file>device/host/kernels/maths.h</file>
+    <file>device/host/kernels/memory.h</file>
     <file>device/host/kernels/moments.h</file>
+    <file>device/host/kernels/samples.h</file>
+    <file>device/host/kernels/spectra.h</file>
     <file>device/host/kernels/transform.h</file>
     <file>device/host/kernels/unit.h</file>
     <file>device/products.h</file>

@@ -21,6 +21,7 @@ lib_sources += files(
   'host/compiler.c',
   'host/device.c',
   'host/kernel.c',
+  'host/skeleton.c',
   'host/slab.c',
 )
 lib_deps += dependency('dl')

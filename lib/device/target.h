@@ -43,6 +43,9 @@ gst_cube_format_fits_float (GstCubeFormat format)
   return format == GST_CUBE_FORMAT_F32 || gst_cube_format_get_size (format) <= 2;
 }
 
+/* The plane_tile of a geometry that tiles lines. */
+#define GST_CUBE_LINE_TILE 16
+
 /* How a kernel divides a strip into blocks. */
 typedef struct {
   guint width; /* of the image, or in items */
@@ -55,6 +58,8 @@ typedef struct {
   guint team;
   /* A plane is stored as [pixel / plane_tile][band][pixel % plane_tile]. */
   guint plane_tile;
+  /* Or else each line has tiles of its own, of which the last overlaps the one before. */
+  gboolean tiles_lines;
   gsize block_samples; /* a measure of a block's work */
 } GstCubeGeometry;
 

@@ -55,6 +55,7 @@ typedef struct {
 typedef struct {
   gboolean per_pixel;
   gboolean u16; /* whole numbers, which the device can keep at half the size */
+  guint width;
   gsize pixels;
   guint bands;
   gfloat *samples; /* [pixel][band] */

@@ -18,6 +18,7 @@ gst_cube_reference_init (
 
   reference->per = per;
   reference->plane = (GstCubePlane){ .per_pixel = per == GST_CUBE_PER_PIXEL,
+    .width = info->width,
     .pixels = pixels,
     .bands = info->bands,
     .samples = g_try_malloc0_n (pixels, info->bands * sizeof (gfloat)) };

@@ -5,71 +5,18 @@
 #include <glib/gstdio.h>
 #include <stdint.h>
 
-/* No -ffast-math: it would delete the tests for NaN. */
+#ifdef __x86_64__
+/* What the compiler vectorises has to be as wide as a V, or the halves meet in memory. */
+#define NATIVE "-march=native", "-mprefer-vector-width=512"
+#else
+#define NATIVE "-march=native"
+#endif
+
+/* No -ffast-math: it would delete the tests for NaN. With memcpy() to hand, clang would slide a
+ * filter's window through memory. */
 #define FLAGS \
-  "-std=gnu11", "-O2", "-march=native", "-ffp-contract=fast", "-fno-math-errno", \
-      "-fno-trapping-math", "-fPIC", "-shared", "-nostartfiles", "-pipe"
-
-/* C has no namespaces, so a source is cut at each of these, and the units are compiled apart. */
-#define UNIT_MARK "\n#pragma gst_cube unit\n"
-
-/* Of a matrix product's pixels; it stays in a core's own cache. */
-#define TILE_BYTES (256 << 10)
-
-/* The tile is on the stack, holds samples that shifts can take apart, and is made of every band. */
-static gboolean
-is_worth_transposing (const GstCubeProgram *program)
-{
-  const GstCubeInfo *input = program->input;
-
-  return input->layout == GST_CUBE_LAYOUT_BIP && input->bands >= 8 && input->bands <= 4096 &&
-      program->bands_read * 8 >= input->bands && gst_cube_format_fits_float (input->format) &&
-      input->format != GST_CUBE_FORMAT_F16;
-}
-
-static void
-add_unit (GString *source, const GstCubeUnit *unit)
-{
-  g_string_append_printf (source, UNIT_MARK "%s", unit->defines);
-  gst_cube_source_include (source, "device/host/kernels/unit.h");
-  g_string_append_printf (source, "%s\n", unit->source);
-}
-
-static gchar *
-specialise_product (const GstCubeProgram *program, GstCubeGeometry *geometry)
-{
-  guint bands = program->input->bands;
-
-  *geometry = (GstCubeGeometry){ .width = program->input->width,
-    .columns = MIN (GST_ROUND_UP_16 (TILE_BYTES / sizeof (gdouble) / bands), 1024) };
-  geometry->block_samples = (gsize) geometry->columns * bands * (bands / 16 + 1);
-
-  GString *source = gst_cube_source_new (program, geometry);
-  gst_cube_source_include (source, "device/host/kernels/lanes.h");
-  gst_cube_source_include (source,
-      program->product == GST_CUBE_PRODUCT_MOMENTS ? "device/host/kernels/moments.h"
-                                                   : "device/host/kernels/transform.h");
-  return gst_cube_source_finish (source, program, add_unit);
-}
-
-static gchar *
-specialise (const GstCubeProgram *program, GstCubeGeometry *geometry)
-{
-  guint width = program->items ? program->items : program->input->width;
-
-  if (program->product)
-    return specialise_product (program, geometry);
-  *geometry = (GstCubeGeometry){ .width = width, .columns = 256, .lines = 1, .plane_tile = width };
-  geometry->block_samples = (gsize) MIN (width, geometry->columns) *
-      (program->items ? 16 : program->bands_read + program->output->bands);
-
-  GString *source = gst_cube_source_new (program, geometry);
-  gst_cube_source_define (source, "IN_TRANSPOSED", is_worth_transposing (program));
-  gst_cube_source_include (source, "device/host/kernels/lanes.h");
-  gst_cube_source_include (
-      source, program->items ? "device/host/kernels/items.h" : "device/host/kernels/lines.h");
-  return gst_cube_source_finish (source, program, add_unit);
-}
+  "-std=gnu11", "-O2", NATIVE, "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", \
+      "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
 
 static gchar *
 find_compiler (GError **error)
@@ -151,7 +98,7 @@ compile_in (const gchar *folder, const gchar *compiler, const gchar *source, GEr
   /* As a whole program, a unit keeps even the names that are not static to itself. */
   static const gchar *const unit_flags[] = { "-c", "-O3", "-fwhole-program",
     "-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types", NULL };
-  g_auto (GStrv) parts = g_strsplit (source, UNIT_MARK, 0);
+  g_auto (GStrv) parts = g_strsplit (source, GST_CUBE_HOST_UNIT_MARK, 0);
   g_autoptr (GPtrArray) files = g_ptr_array_new_with_free_func (remove_file);
   g_autoptr (GStrvBuilder) link = g_strv_builder_new ();
   gchar *path, *binary;
@@ -187,4 +134,4 @@ compile (const gchar *architecture, const gchar *source, GError **error)
   return binary;
 }
 
-const GstCubeTarget gst_cube_host_target = { specialise, identify, compile };
+const GstCubeTarget gst_cube_host_target = { gst_cube_host_specialise, identify, compile };

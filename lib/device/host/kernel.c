@@ -11,6 +11,8 @@
 
 /* About 50 microseconds of work: less is not worth waking a thread for. */
 #define SAMPLES_PER_SHARE ((gsize) 256 << 10)
+/* A block fetches the next one's samples, so a thread should have long runs of them. */
+#define MOST_SHARES 256
 
 typedef struct {
   gint fd;
@@ -85,10 +87,11 @@ kernel_launch (GstCubeDevice *device, gpointer data, gpointer stream,
     const GstCubeArguments *arguments, GError **error)
 {
   const Kernel *kernel = data;
+  gsize blocks = gst_cube_geometry_count_blocks (&kernel->geometry, arguments->lines);
 
-  gst_cube_parallel_for (gst_cube_geometry_count_blocks (&kernel->geometry, arguments->lines),
-      SAMPLES_PER_SHARE / kernel->geometry.block_samples + 1, run_blocks,
-      &(Launch){ kernel, arguments });
+  gst_cube_parallel_for (blocks,
+      MAX (SAMPLES_PER_SHARE / kernel->geometry.block_samples, blocks / MOST_SHARES) + 1,
+      run_blocks, &(Launch){ kernel, arguments });
   return TRUE;
 }
 

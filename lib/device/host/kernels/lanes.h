@@ -3,21 +3,22 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
-#define ZIP(i) ZIP_8 (i), ZIP_8 ((i) + 4)
+#define LIST_LANES(f, x) LIST_4 (f, x, 0), LIST_4 (f, x, 4), LIST_4 (f, x, 8), LIST_4 (f, x, 12)
 #elif defined(__AVX__)
 #define LANES 8
-#define ZIP ZIP_8
+#define LIST_LANES(f, x) LIST_4 (f, x, 0), LIST_4 (f, x, 4)
 #else
 #define LANES 4
-#define ZIP ZIP_4
+#define LIST_LANES(f, x) LIST_4 (f, x, 0)
 #endif
-
-/* The lanes that interleave two vectors, from lane i of each. */
-#define ZIP_4(i) (i), (i) + LANES, (i) + 1, (i) + 1 + LANES
-#define ZIP_8(i) ZIP_4 (i), ZIP_4 ((i) + 2)
+#define LIST_4(f, x, lane) f (x, lane), f (x, (lane + 1)), f (x, (lane + 2)), f (x, (lane + 3))
 
 #define INLINE static inline __attribute__ ((always_inline))
-#define UNROLL_ALL _Pragma ("GCC unroll 32")
+#ifdef __clang__
+#define UNROLL_ALL _Pragma ("clang loop unroll(full)")
+#else
+#define UNROLL_ALL _Pragma ("GCC unroll 64")
+#endif
 #define UNROLL_SOME
 #define UNROLL_NONE
 #define UNROLL_FOR_REGISTERS
@@ -30,12 +31,12 @@
 
 typedef VECTOR (float) V;
 typedef VECTOR (int) M;
+typedef VECTOR (unsigned) U;
 
 #define EACH_LANE(value) \
   ({ \
-    V result; \
-    for (int lane = 0; lane < LANES; lane++) \
-      result[lane] = (value); \
+    V result = { 0 }; \
+    UNROLL_ALL for (int lane = 0; lane < LANES; lane++) result[lane] = (value); \
     result; \
   })
 
@@ -50,21 +51,6 @@ choose (M condition, V a, V b)
 {
   return (V) ((condition & (M) a) | (~condition & (M) b));
 }
-
-#define v_abs(a) ((V) ((M) (a) &0x7fffffff))
-#define v_sqrt(a) \
-  ({ \
-    const V square = (a); \
-    EACH_LANE (__builtin_sqrtf (square[lane])); \
-  })
-#define v_quick_sqrt v_sqrt
-#define v_inverse(a) (1 / (a))
-#define v_inverse_sqrt(a) (1 / v_sqrt (a))
-#define v_exp(a) EACH_LANE (__builtin_expf ((a)[lane]))
-#define v_log(a) EACH_LANE (__builtin_logf ((a)[lane]))
-#define v_power(a, b) EACH_LANE (__builtin_powf ((a)[lane], (b)[lane]))
-#define v_round(a) EACH_LANE (__builtin_rintf ((a)[lane]))
-#define v_round_to_half(a) EACH_LANE ((_Float16) (a)[lane])
 
 /* For each format, its type and the one through which it converts to and from float fastest. */
 #define TYPE_U8 unsigned char
@@ -87,28 +73,33 @@ choose (M condition, V a, V b)
 #define TYPE(format) JOIN (TYPE_, format)
 #define VIA(format) JOIN (VIA_, format)
 
-/* Loads short integers into a vector of int, and says whether it has. Left to itself, GCC does so
- * in two halves that meet in memory, which stalls every load. */
-#define WIDEN(format, samples, wide) JOIN (WIDEN_, format) (samples, wide)
-#ifdef __AVX2__
-#define WIDEN_BY(instruction, samples, wide) \
+/* Loads a vector of samples as their VIA type. Left to itself, GCC widens short ones in two halves
+ * that meet in memory, which stalls every load. */
+#define WIDEN(format, samples) JOIN (WIDEN_, format) (samples)
+#define WIDEN_PLAINLY(format, samples) \
   ({ \
-    __asm__(instruction " %1, %0" \
-            : "=v"(wide) \
-            : "m"(*(const __typeof__ (*samples) (*)[LANES]) samples)); \
-    1; \
+    VECTOR (TYPE (format)) narrow; \
+    __builtin_memcpy (&narrow, samples, sizeof narrow); \
+    __builtin_convertvector(narrow, VECTOR (VIA (format))); \
+  })
+#if defined(__AVX2__) && defined(__F16C__)
+#define WIDEN_BY(instruction, format, samples) \
+  ({ \
+    VECTOR (VIA (format)) wide; \
+    __asm__(instruction " %1, %0" : "=v"(wide) : "m"(*(const TYPE (format) (*)[LANES]) samples)); \
+    wide; \
   })
 #else
-#define WIDEN_BY(instruction, samples, wide) 0
+#define WIDEN_BY(instruction, format, samples) WIDEN_PLAINLY (format, samples)
 #endif
-#define WIDEN_U8(samples, wide) WIDEN_BY ("vpmovzxbd", samples, wide)
-#define WIDEN_U16(samples, wide) WIDEN_BY ("vpmovzxwd", samples, wide)
-#define WIDEN_S16(samples, wide) WIDEN_BY ("vpmovsxwd", samples, wide)
-#define WIDEN_U32(samples, wide) 0
-#define WIDEN_S32(samples, wide) 0
-#define WIDEN_F16(samples, wide) 0
-#define WIDEN_F32(samples, wide) 0
-#define WIDEN_F64(samples, wide) 0
+#define WIDEN_U8(samples) WIDEN_BY ("vpmovzxbd", U8, samples)
+#define WIDEN_U16(samples) WIDEN_BY ("vpmovzxwd", U16, samples)
+#define WIDEN_S16(samples) WIDEN_BY ("vpmovsxwd", S16, samples)
+#define WIDEN_F16(samples) WIDEN_BY ("vcvtph2ps", F16, samples)
+#define WIDEN_U32(samples) WIDEN_PLAINLY (U32, samples)
+#define WIDEN_S32(samples) WIDEN_PLAINLY (S32, samples)
+#define WIDEN_F32(samples) WIDEN_PLAINLY (F32, samples)
+#define WIDEN_F64(samples) WIDEN_PLAINLY (F64, samples)
 
 typedef unsigned long size_t;
 typedef TYPE (IN_FORMAT) In;

@@ -19,7 +19,7 @@ multiply_rows (D sums[ROWS][2], const double *rows, int columns, const D tile[][
 }
 
 INLINE void
-store (const GstCubeArguments *arguments, size_t first, int band, const D values[2])
+store_band (const GstCubeArguments *arguments, size_t first, int band, const D values[2])
 {
   float *output = (float *) arguments->output + band * OUT_BAND_STRIDE (arguments->lines);
 
@@ -70,10 +70,10 @@ gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, siz
         if (in_triangle >= 0)
           distances[0] += sums[i][0] * sums[i][0], distances[1] += sums[i][1] * sums[i][1];
         else if (row + i < SCORES)
-          store (arguments, first, row + i, sums[i]);
+          store_band (arguments, first, row + i, sums[i]);
       }
     }
     if (DISTANCE)
-      store (arguments, first, SCORES, distances);
+      store_band (arguments, first, SCORES, distances);
   }
 }

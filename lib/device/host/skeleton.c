@@ -1,0 +1,128 @@
+/* Chooses how a kernel is fed on a CPU, and puts its source together. */
+#include "device/host/host.h"
+
+/* What a block keeps on the stack, where it stays in a core's own cache. */
+#define TILE_BYTES (256 << 10)
+#define MOST_TILED_BANDS 2048
+/* A CPU follows about so many runs of memory at once by itself. */
+#define STREAMS 16
+#define WIDEST_BLOCK 4096
+
+static void
+add_unit (GString *source, const GstCubeUnit *unit)
+{
+  g_string_append_printf (source, GST_CUBE_HOST_UNIT_MARK "%s", unit->defines);
+  gst_cube_source_include (source, "device/host/kernels/unit.h");
+  g_string_append_printf (source, "%s\n", unit->source);
+}
+
+static void
+include (GString *source, const gchar *name)
+{
+  g_autofree gchar *path = g_strconcat ("device/host/kernels/", name, NULL);
+
+  gst_cube_source_include (source, path);
+}
+
+static gboolean
+is_interleaved (const GstCubeInfo *info)
+{
+  return info->layout == GST_CUBE_LAYOUT_BIP && info->bands > 1;
+}
+
+/* Whether spectra.h can take its samples out of words, and put them in. */
+static gboolean
+can_transpose (const GstCubeInfo *info)
+{
+  return is_interleaved (info) && info->bands <= MOST_TILED_BANDS &&
+      gst_cube_format_fits_float (info->format) && info->format != GST_CUBE_FORMAT_F16;
+}
+
+static gboolean
+has_many_rows (const GstCubeInfo *info)
+{
+  return !is_interleaved (info) && info->bands > STREAMS && info->bands <= MOST_TILED_BANDS;
+}
+
+/* Blocks of about the same width, and of whole tiles of the planes. */
+static guint
+divide_line (guint width, guint most)
+{
+  guint blocks = (width + most - 1) / most;
+
+  return GST_ROUND_UP_N ((width + blocks - 1) / blocks, GST_CUBE_LINE_TILE);
+}
+
+static GString *
+begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  const GstCubeInfo *input = program->input, *output = program->output;
+  gboolean scattered = !is_interleaved (input) && program->bands_read > STREAMS;
+  /* Rows that are far apart contend for the same few places in the caches and the TLB. */
+  gboolean stages_input = has_many_rows (input) && input->layout == GST_CUBE_LAYOUT_BSQ &&
+      program->bands_read * 2 >= input->bands;
+  gboolean stages_output = has_many_rows (output);
+  gsize column_bytes =
+      (scattered ? program->bands_read * gst_cube_format_get_size (input->format) : 0) +
+      (stages_output ? output->bands * gst_cube_format_get_size (output->format) / 2 : 0);
+  guint most =
+      column_bytes ? 1u << (g_bit_storage (TILE_BYTES / 2 / column_bytes | 64) - 1) : WIDEST_BLOCK;
+
+  *geometry = (GstCubeGeometry){ .width = input->width,
+    .columns = divide_line (input->width, MIN (most, WIDEST_BLOCK)),
+    .lines = 1,
+    .plane_tile = GST_CUBE_LINE_TILE,
+    .tiles_lines = TRUE };
+  geometry->block_samples =
+      (gsize) geometry->columns * (program->bands_read + output->bands + program->table_words / 16);
+
+  GString *source = gst_cube_source_new (program, geometry);
+  gst_cube_source_define (
+      source, "IN_TRANSPOSED", can_transpose (input) && program->bands_read * 8 >= input->bands);
+  gst_cube_source_define (source, "OUT_TRANSPOSED", can_transpose (output));
+  gst_cube_source_define (source, "IN_SCATTERED", scattered);
+  gst_cube_source_define (source, "IN_STAGED", stages_input);
+  gst_cube_source_define (source, "OUT_STAGED", stages_output);
+  return source;
+}
+
+static GString *
+begin_routine (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  *geometry = (GstCubeGeometry){ .width = program->items, .columns = 256, .lines = 1 };
+  geometry->block_samples = (gsize) MIN (program->items, geometry->columns) * 16;
+  return gst_cube_source_new (program, geometry);
+}
+
+static GString *
+begin_product (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  guint bands = program->input->bands;
+
+  *geometry = (GstCubeGeometry){ .width = program->input->width,
+    .columns = MIN (GST_ROUND_UP_16 (TILE_BYTES / sizeof (gdouble) / bands), 1024) };
+  geometry->block_samples = (gsize) geometry->columns * bands * (bands / 16 + 1);
+  return gst_cube_source_new (program, geometry);
+}
+
+gchar *
+gst_cube_host_specialise (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  GString *source = (program->product ? begin_product
+          : program->items            ? begin_routine
+                                      : begin_pass) (program, geometry);
+
+  include (source, "lanes.h");
+  include (source, "memory.h");
+  include (source, "spectra.h");
+  if (program->product) {
+    include (source, program->product == GST_CUBE_PRODUCT_MOMENTS ? "moments.h" : "transform.h");
+  } else if (program->items) {
+    include (source, "items.h");
+  } else {
+    include (source, "maths.h");
+    include (source, "samples.h");
+    include (source, "lines.h");
+  }
+  return gst_cube_source_finish (source, program, add_unit);
+}
