@@ -128,16 +128,6 @@ def test_luma_is_the_camera(run, form):
     assert_array_equal(np.load("out.npy"), luma.transpose(0, 2, 1))
 
 
-def test_plain_grey_is_taken_where_it_can_be_had(mocked):
-    """Here videoconvert could pass CUDA memory on."""
-    cube = write_image((10, 12, 1))
-    mocked(
-        "cudaimagesrc location=in.hdr ! cudaimagedownload ! videoconvert "
-        "! cudaimageupload mode=bands bands=1 ! cudaimagesink location=out.npy",
-    )
-    assert_array_equal(np.load("out.npy"), cube)
-
-
 def test_refusals_name_the_cure():
     write_image((2, 2, 1))
     start = "cudaimagesrc location=in.hdr ! cudaimagedownload"

@@ -78,6 +78,14 @@ gst_cube_storage_find (
     return FAIL (error, FRAME,
         "a frame's GstVideoMeta puts rows %d bytes apart, and %d samples of %u bits take %zu",
         meta->stride[0], video->width, bits, row);
+  /* Rows may be padded, but hardly to the length that they would have unpacked. */
+  if (sensor->packing && (gsize) meta->stride[0] > GST_ROUND_UP_4 (row) &&
+      meta->stride[0] >= 2 * video->width)
+    return FAIL (error, FRAME,
+        "a frame's GstVideoMeta puts rows %d bytes apart, and %d samples of %u bits take %zu; "
+        "these "
+        "samples are not packed, so set packing=none",
+        meta->stride[0], video->width, bits, row);
 
   *storage = (GstCubeStorage){ meta->offset[0], meta->stride[0] };
   gsize span = storage->stride * (video->height - 1) + row;

@@ -22,6 +22,7 @@ struct _GstCubeTake {
 
   GstCubeInfo *image; /* the mean's; NULL before the first frame */
   Sample *samples;
+  gdouble *row; /* room to unpack one */
   gdouble exposure;
   guint64 lines;
 };
@@ -69,6 +70,7 @@ gst_cube_take_restart (GstCubeTake *take)
 {
   g_clear_pointer (&take->image, gst_cube_info_free);
   g_clear_pointer (&take->samples, g_free);
+  g_clear_pointer (&take->row, g_free);
   take->lines = 0;
 }
 
@@ -115,9 +117,11 @@ gst_cube_take_replaces (GstCubeTake *take, const gchar *argument)
 static gboolean
 begin (GstCubeTake *take, const GstCubeInfo *info, GError **error)
 {
+  gst_cube_take_restart (take);
+  take->row = g_try_new (gdouble, gst_cube_rows_get_length (info));
   take->samples =
       g_try_malloc0_n (MAX (info->height, 1), sizeof (Sample) * info->width * info->bands);
-  if (!take->samples)
+  if (!take->row || !take->samples)
     return FAIL (error, NO_MEMORY, "there is no memory to average images of %ux%u in %u bands",
         info->width, info->height, info->bands);
 
@@ -149,7 +153,6 @@ add_lines (GstCubeTake *take, const GstCubeInfo *info, const GstCubeRows *rows, 
   gsize length = gst_cube_rows_get_length (info);
   gsize row_size = length * gst_cube_format_get_size (info->format);
   gdouble no_data = info->format == GST_CUBE_FORMAT_F32 ? (gfloat) info->no_data : info->no_data;
-  g_autofree gdouble *values = g_new (gdouble, length);
 
   for (gsize row = 0; row < rows->rows; row++) {
     GstCubePosition at = gst_cube_rows_locate (rows, info, row);
@@ -157,13 +160,14 @@ add_lines (GstCubeTake *take, const GstCubeInfo *info, const GstCubeRows *rows, 
       continue;
 
     Sample *sample = find_row (take, at);
-    gst_cube_format_unpack (info->format, stored + row * row_size, length, values);
+    gst_cube_format_unpack (info->format, stored + row * row_size, length, take->row);
     for (gsize i = 0; i < length; i++) {
-      if (!isfinite (values[i]) || values[i] == no_data)
+      gdouble value = take->row[i];
+      if (!isfinite (value) || value == no_data)
         continue;
-      sample[i].sum += values[i];
+      sample[i].sum += value;
       sample[i].count++;
-      sample[i].peak = MAX (sample[i].peak, (gfloat) values[i]);
+      sample[i].peak = MAX (sample[i].peak, (gfloat) value);
     }
   }
   take->lines += count;
@@ -252,12 +256,15 @@ gst_cube_take_save (GstCubeTake *take, GError **error)
     return TRUE;
 
   const GstCubeInfo *image = take->image;
+  gsize size = gst_cube_info_get_line_size (image) * image->height;
+  gpointer means = g_try_malloc (size);
+  if (!means)
+    return FAIL (error, NO_MEMORY, "there is no memory to save a reference of %zu bytes in %s",
+        size, take->location);
+
+  g_autoptr (GstBuffer) buffer = gst_buffer_new_wrapped (means, size);
   g_autoptr (GstCubeWriter) writer = gst_cube_writer_new (take->location, FALSE, error);
   g_autoptr (GstCubeReader) reader = gst_cube_take_open (take, FALSE);
-  gsize size = gst_cube_info_get_line_size (image) * image->height;
-  gpointer means = g_malloc (size);
-  g_autoptr (GstBuffer) buffer = gst_buffer_new_wrapped (means, size);
-
   if (!writer || !gst_cube_reader_read (reader, 0, image->height, means, error))
     return FALSE;
   gst_buffer_add_cube_meta (buffer, 0, 0, image->height)->exposure = take->exposure;

@@ -79,6 +79,49 @@ GST_START_TEST (test_video_meta_beyond_the_buffer_is_one_error)
 }
 GST_END_TEST
 
+GST_START_TEST (test_video_meta_shows_a_wrong_packing)
+{
+  g_autoptr (GstHarness) harness = test_harness_new ("cudaimageupload");
+  GstBuffer *packed = gst_buffer_new_memdup ("\1\0\0\1\0\0\1\0\0\1\0\0..", 14);
+  GstBuffer *unpacked = new_frame ("aabbccddeeffgghh");
+
+  g_object_set (harness->element, "packing", GST_CUBE_PACKING_MONO12P, NULL);
+  gst_harness_set_src_caps_str (
+      harness, "video/x-raw,format=GRAY16_LE,width=8,height=1,framerate=0/1");
+  gst_buffer_add_video_meta (packed, 0, GST_VIDEO_FORMAT_GRAY16_LE, 8, 1)->stride[0] = 14;
+  g_autoptr (GstBuffer) line = gst_harness_push_and_pull (harness, packed);
+  gst_check_buffer_data (line, (guint16[]){ 1, 0, 1, 0, 1, 0, 1, 0 }, 16);
+
+  gst_buffer_add_video_meta (unpacked, 0, GST_VIDEO_FORMAT_GRAY16_LE, 8, 1);
+  fail_if (gst_harness_push (harness, unpacked) == GST_FLOW_OK);
+  g_autofree gchar *message = test_pop_text (harness, GST_MESSAGE_ERROR);
+  assert_contains (message, "packing=none");
+}
+GST_END_TEST
+
+static gboolean
+is_offered_cuda (const gchar *camera_caps)
+{
+  g_autoptr (GstHarness) harness = test_harness_new ("cudaimageupload");
+  g_autoptr (GstCaps) cuda = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
+  g_autofree gchar *description = g_strdup_printf ("capsfilter caps=\"%s\"", camera_caps);
+  g_autoptr (GstElement) camera = gst_object_ref_sink (gst_parse_launch (description, NULL));
+  g_autoptr (GstPad) own = gst_pad_get_peer (harness->srcpad);
+
+  gst_pad_unlink (harness->srcpad, own);
+  assert_equals_int (gst_pad_link (camera->srcpads->data, own), GST_PAD_LINK_OK);
+
+  g_autoptr (GstCaps) offered = gst_pad_query_caps (own, NULL);
+  return gst_caps_can_intersect (offered, cuda);
+}
+
+GST_START_TEST (test_cuda_memory_is_the_last_resort)
+{
+  fail_unless (is_offered_cuda ("video/x-raw(memory:CUDAMemory); video/x-raw,format=NV12"));
+  fail_if (is_offered_cuda ("video/x-raw(memory:CUDAMemory); video/x-raw,format=GRAY8"));
+}
+GST_END_TEST
+
 GST_START_TEST (test_skip_ends_a_strip_and_moves_the_next)
 {
   g_autoptr (GstHarness) harness = harness_with ("lines", 3, "exposure", 1.5, NULL);
@@ -248,6 +291,8 @@ imageupload_suite (void)
   suite_add_tcase (suite, tcase);
   tcase_add_test (tcase, test_video_meta_gives_stride_and_offset);
   tcase_add_test (tcase, test_video_meta_beyond_the_buffer_is_one_error);
+  tcase_add_test (tcase, test_video_meta_shows_a_wrong_packing);
+  tcase_add_test (tcase, test_cuda_memory_is_the_last_resort);
   tcase_add_test (tcase, test_skip_ends_a_strip_and_moves_the_next);
   tcase_add_test (tcase, test_skips_by_timestamps);
   tcase_add_test (tcase, test_skip_never_shifts_a_wheels_bands);
