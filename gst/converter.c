@@ -1,5 +1,6 @@
 #include "converter.h"
 
+#include "gdp/gdp.h"
 #include "nvcodec/video.h"
 
 static GstElementClass *parent_class;
@@ -143,6 +144,8 @@ instance_init (GTypeInstance *instance, gpointer klass)
   gst_pad_set_chain_function (self->sinkpad, chain);
   gst_pad_set_event_function (self->sinkpad, sink_event);
   GST_PAD_SET_ACCEPT_TEMPLATE (self->sinkpad);
+  gst_cube_gdp_receive_at (self->sinkpad);
+  gst_cube_gdp_send_from (self->srcpad);
 }
 
 GType

@@ -8,6 +8,7 @@
  * ]|
  */
 #include "element.h"
+#include "gdp/gdp.h"
 
 #include <gst/base/gstbasesink.h>
 
@@ -251,4 +252,5 @@ gst_cube_image_sink_init (GstCubeImageSink *self)
 {
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+  gst_cube_gdp_receive_at (GST_BASE_SINK_PAD (self));
 }

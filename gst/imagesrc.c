@@ -8,6 +8,7 @@
  * ]|
  */
 #include "imagesrc.h"
+#include "gdp/gdp.h"
 
 #define DEFAULT_LIVE_RATE 30
 
@@ -195,4 +196,5 @@ static void
 gst_cube_image_src_init (GstCubeImageSrc *self)
 {
   gst_cube_image_src_init_settings (&self->settings);
+  gst_cube_gdp_send_from (GST_BASE_SRC_PAD (self));
 }

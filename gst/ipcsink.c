@@ -7,6 +7,7 @@
  * gst-launch-1.0 cudaimagesrc is-live=true loop=true ! cudaipcsink address=belt
  * ]|
  */
+#include "gdp/gdp.h"
 #include "ipc.h"
 
 typedef struct {
@@ -389,6 +390,7 @@ gst_cube_ipc_sink_init (GstCubeIpcSink *self)
     .wait_for_consumers = -1,
     .max_backlog = GST_CUBE_IPC_DEFAULT_MAX_BACKLOG >> 20,
   };
+  gst_cube_gdp_receive_at (GST_BASE_SINK_PAD (self));
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   /* A pipeline that also holds a consumer would never finish its preroll. */
   gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);

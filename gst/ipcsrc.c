@@ -10,6 +10,7 @@
  * It needs no preroll, but is live, to the latency query, only if its producer is. Timestamps
  * arrive unchanged; the segment's base moves them onto this pipeline's running time.
  */
+#include "gdp/gdp.h"
 #include "ipc.h"
 
 /* For a live frame to get here, on top of the producer's own latency. */
@@ -368,4 +369,5 @@ gst_cube_ipc_src_init (GstCubeIpcSrc *self)
   };
   gst_base_src_set_live (GST_BASE_SRC (self), TRUE);
   gst_base_src_set_automatic_eos (GST_BASE_SRC (self), FALSE);
+  gst_cube_gdp_send_from (GST_BASE_SRC_PAD (self));
 }

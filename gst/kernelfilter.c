@@ -13,6 +13,7 @@
  * between two frames, at which the element posts a `cube-ops-applied` message.
  */
 #include "kernelfilter.h"
+#include "gdp/gdp.h"
 
 enum {
   PROP_OPS = 1,
@@ -284,4 +285,6 @@ gst_cube_kernel_filter_init (GstCubeKernelFilter *self)
 {
   self->device = g_strdup ("auto");
   self->max_memory = GST_CUBE_DEFAULT_MAX_MEMORY >> 20;
+  gst_cube_gdp_receive_at (GST_BASE_TRANSFORM_SINK_PAD (self));
+  gst_cube_gdp_send_from (GST_BASE_TRANSFORM_SRC_PAD (self));
 }

@@ -1,6 +1,8 @@
 plugin_sources = files(
   'converter.c',
   'element.c',
+  'gdp/receive.c',
+  'gdp/send.c',
   'imagedownload.c',
   'imagesink.c',
   'imagesrc.c',

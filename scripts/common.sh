@@ -26,6 +26,7 @@ build_packages=(
 )
 test_packages=(
   gdal-bin
+  gstreamer1.0-plugins-bad
   gstreamer1.0-plugins-good
   libaravis-0.8-0
   locales

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, execute, wrapped
+from harness import BUILD, ROOT, execute, need_elements, wrapped
 
 
 def cases():
@@ -17,6 +17,8 @@ def cases():
 
 @pytest.mark.parametrize(("program", "case"), list(cases()))
 def test_check(program, case):
+    if program == "gdp":
+        need_elements("gdppay")
     # Check's forked children would escape both the leak check and a wrapper.
     env = {"GST_CHECKS": case, "CK_FORK": "no"}
     # Blocks in malloc's per-thread caches count as in use, which would look like a leak.

@@ -3,6 +3,7 @@ foreach name : [
   'device',
   'embedding',
   'frame',
+  'gdp',
   'imagedownload',
   'imagesink',
   'imagesrc',
