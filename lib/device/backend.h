@@ -78,6 +78,7 @@ typedef struct {
   gboolean (*event_new) (GstCubeDevice *device, gboolean timed, gpointer *event, GError **error);
   void (*event_free) (GstCubeDevice *device, gpointer event);
   gboolean (*event_record) (GstCubeDevice *device, gpointer event, gpointer stream, GError **error);
+  gboolean (*event_record_all) (GstCubeDevice *device, gpointer event, GError **error);
   gboolean (*event_is_done) (GstCubeDevice *device, gpointer event);
   gboolean (*event_synchronize) (GstCubeDevice *device, gpointer event, GError **error);
   gboolean (*event_elapsed) (

@@ -3,6 +3,9 @@
 
 #include <stdatomic.h>
 
+/* An id that no stream has. */
+#define EVERY_STREAM 0
+
 struct _GstCubeStream {
   GstCubeDevice *device;
   gpointer handle;
@@ -146,16 +149,11 @@ gst_cube_stream_copy (
       ->stream_copy (stream->device, stream->handle, to, from, size, error);
 }
 
-/**
- * gst_cube_stream_record:
- *
- * Returns: (transfer full) (nullable): an event that is done when the work queued so far is
- */
-GstCubeEvent *
-gst_cube_stream_record (GstCubeStream *stream, GError **error)
+/* One that is about to be recorded. */
+static GstCubeEvent *
+take_event (GstCubeDevice *device, guint64 stream_id, GError **error)
 {
-  GstCubeDevice *device = stream->device;
-  g_autoptr (GstCubeEvent) event = NULL;
+  GstCubeEvent *event = NULL;
 
   g_mutex_lock (&device->lock);
   if (device->spare_events->len)
@@ -169,10 +167,44 @@ gst_cube_stream_record (GstCubeStream *stream, GError **error)
     event = g_memdup2 (&fresh, sizeof fresh);
   }
   g_atomic_ref_count_init (&event->references);
-  event->stream_id = stream->id;
+  event->stream_id = stream_id;
   event->order = next_id ();
   event->done = FALSE;
-  if (!gst_cube_backend (device)->event_record (device, event->handle, stream->handle, error))
+  return event;
+}
+
+/**
+ * gst_cube_stream_record:
+ *
+ * Returns: (transfer full) (nullable): an event that is done when the work queued so far is
+ */
+GstCubeEvent *
+gst_cube_stream_record (GstCubeStream *stream, GError **error)
+{
+  GstCubeDevice *device = stream->device;
+  g_autoptr (GstCubeEvent) event = take_event (device, stream->id, error);
+
+  if (!event ||
+      !gst_cube_backend (device)->event_record (device, event->handle, stream->handle, error))
+    return NULL;
+  return g_steal_pointer (&event);
+}
+
+/**
+ * gst_cube_device_record:
+ *
+ * With a driver older than CUDA 12.5, this waits for that work. It must not be called while a CUDA
+ * graph is being captured.
+ *
+ * Returns: (transfer full) (nullable): an event that is done when all the work that this process
+ * has queued on @device so far is, on any stream
+ */
+GstCubeEvent *
+gst_cube_device_record (GstCubeDevice *device, GError **error)
+{
+  g_autoptr (GstCubeEvent) event = take_event (device, EVERY_STREAM, error);
+
+  if (!event || !gst_cube_backend (device)->event_record_all (device, event->handle, error))
     return NULL;
   return g_steal_pointer (&event);
 }

@@ -6,7 +6,7 @@
 #include <glib/gstdio.h>
 
 struct _GstCubeGuard {
-  GHashTable *files;
+  GHashTable *files; /* their paths, by identity */
 };
 
 G_LOCK_DEFINE_STATIC (guards);
@@ -34,7 +34,7 @@ gst_cube_guard_new (void)
 {
   GstCubeGuard *guard = g_new (GstCubeGuard, 1);
 
-  guard->files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  guard->files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   G_LOCK (guards);
   guards = g_slist_prepend (guards, guard);
   G_UNLOCK (guards);
@@ -65,7 +65,7 @@ gst_cube_guard_add (GstCubeGuard *guard, const gchar *path)
 
   G_LOCK (guards);
   if (file)
-    g_hash_table_add (guard->files, file);
+    g_hash_table_insert (guard->files, file, g_strdup (path));
   G_UNLOCK (guards);
 }
 
@@ -99,6 +99,21 @@ gst_cube_guard_add_input (GstCubeGuard *guard, const gchar *path)
     gst_cube_guard_add (guard, pair->header->path);
   else if (gst_cube_path_has_extension (path, "npy"))
     add_beside (guard, path, ".hdr");
+}
+
+/**
+ * gst_cube_guard_list: (skip)
+ * @paths: gets the path of each of @guard's files, as it was added
+ */
+void
+gst_cube_guard_list (GstCubeGuard *guard, GStrvBuilder *paths)
+{
+  GHashTableIter iterator;
+  gpointer path;
+
+  g_hash_table_iter_init (&iterator, guard->files);
+  while (g_hash_table_iter_next (&iterator, NULL, &path))
+    g_strv_builder_add (paths, path);
 }
 
 /**

@@ -270,6 +270,19 @@ gst_cube_ipc_client_get_timing (GstCubeIpcClient *self)
 }
 
 /**
+ * gst_cube_ipc_client_count_held:
+ *
+ * With fewer than %GST_CUBE_IPC_FEW_FRAMES of them, a client can always have another.
+ *
+ * Returns: the frames of this connection that were taken, and have not gone back
+ */
+guint
+gst_cube_ipc_client_count_held (GstCubeIpcClient *self)
+{
+  return self->session ? gst_cube_session_count_held (self->session) : 0;
+}
+
+/**
  * gst_cube_ipc_client_set_flushing:
  *
  * While this is set, from any thread, connecting and taking return %GST_CUBE_IPC_FLUSHING.

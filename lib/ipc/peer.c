@@ -2,8 +2,6 @@
 #include "fail.h"
 #include "ipc/server-private.h"
 
-/* However large they are, a consumer may have this many frames; a leaky one has no more. */
-#define FEW_FRAMES 4
 #define BATCH_SIZE 8192
 #define KEY(number) GSIZE_TO_POINTER (number)
 
@@ -71,7 +69,7 @@ static gboolean
 is_full (const GstCubePeer *peer, gsize more)
 {
   return peer->backlog + more > peer->server->settings.max_backlog &&
-      peer->queue.length + g_hash_table_size (peer->held) >= FEW_FRAMES;
+      peer->queue.length + g_hash_table_size (peer->held) >= GST_CUBE_IPC_FEW_FRAMES;
 }
 
 static void
@@ -197,7 +195,7 @@ may_send (const GstCubePeer *peer)
   return !peer->on_trial &&
       (peer->phase == PEER_ENDING ||
           (peer->sent < peer->wanted &&
-              (!peer->leaky || g_hash_table_size (peer->held) < FEW_FRAMES)));
+              (!peer->leaky || g_hash_table_size (peer->held) < GST_CUBE_IPC_FEW_FRAMES)));
 }
 
 static gboolean

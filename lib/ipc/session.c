@@ -42,6 +42,7 @@ say (GstCubeSession *self, WireType type, guint64 number)
 {
   g_mutex_lock (&self->lock);
   gst_cube_wire_append_number (self->channel.out, type, number);
+  self->released += type == WIRE_RELEASE;
   if (type != WIRE_RELEASE || !self->more_waiting ||
       g_get_monotonic_time () - self->last_flush > BATCH_TIME)
     flush_locked (self);
@@ -55,6 +56,14 @@ gst_cube_session_want (GstCubeSession *self)
 
   if (wanted - self->wanted >= (self->leaky ? 1 : WINDOW / 2))
     say (self, WIRE_WANT, self->wanted = wanted);
+}
+
+guint
+gst_cube_session_count_held (GstCubeSession *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->taken - self->released;
 }
 
 GstCubeSession *

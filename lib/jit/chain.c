@@ -1,4 +1,5 @@
 /* Runs a plan's steps over buffers. */
+#include "fail.h"
 #include "jit/chain-private.h"
 #include "jit/plan-private.h"
 
@@ -167,6 +168,16 @@ gst_cube_chain_pop_message (GstCubeChain *chain)
   return message;
 }
 
+static gboolean
+drain_steps (GstCubeChain *chain, GError **error)
+{
+  for (GstCubeRunner *runner = chain->head.next; runner; runner = runner->next) {
+    if (runner->step->klass->drain && !runner->step->klass->drain (runner, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 /**
  * gst_cube_chain_drain:
  *
@@ -176,10 +187,8 @@ gst_cube_chain_pop_message (GstCubeChain *chain)
 gboolean
 gst_cube_chain_drain (GstCubeChain *chain, GError **error)
 {
-  for (GstCubeRunner *runner = chain->head.next; runner; runner = runner->next) {
-    if (runner->step->klass->drain && !runner->step->klass->drain (runner, error))
-      return FALSE;
-  }
+  if (!drain_steps (chain, error))
+    return FALSE;
   for (guint i = 0; i < chain->runs->len; i++) {
     if (!gst_cube_run_finish (chain->runs->pdata[i], error))
       return FALSE;
@@ -206,6 +215,61 @@ gst_cube_chain_flush (GstCubeChain *chain)
   g_queue_clear_full (&chain->results, (GDestroyNotify) gst_buffer_unref);
   chain->strip = (GstCubeStrip){ 0 };
   return chain->dropped;
+}
+
+/* The results that are waiting, as one buffer that has no memory in common with @input. */
+static GstBuffer *
+join_results (GstCubeChain *chain, GstBuffer *input, GError **error)
+{
+  const GstCubeInfo *info = gst_cube_plan_get_output (chain->plan);
+  GstCubeRun *run = chain->head.run;
+  GstBuffer *first = g_queue_peek_head (&chain->results);
+
+  if (!first)
+    return FAIL_NULL (error, FRAME, "the ops make nothing of these lines; give a whole image");
+
+  g_autoptr (GstMemory) memory = gst_cube_run_join (run, info, &chain->results, error);
+  if (!memory)
+    return NULL;
+
+  guint lines = memory->size / gst_cube_info_get_line_size (info);
+  if (memory == gst_buffer_peek_memory (input, 0)) {
+    g_autoptr (GstMemory) original = g_steal_pointer (&memory);
+    memory = gst_cube_run_alloc (run, info, lines, error);
+    if (!memory || !gst_cube_memory_copy (memory, 0, original, run->stream, error))
+      return NULL;
+  }
+  if (!gst_cube_memory_begin (memory, GST_MAP_READ, run->stream, error))
+    return NULL;
+  return gst_cube_frame_new (
+      g_steal_pointer (&memory), first, gst_buffer_get_cube_meta (first)->first_line, lines);
+}
+
+/**
+ * gst_cube_chain_apply:
+ * @chain: with no stream under way
+ * @buffer: (transfer none): a whole image; or, if the plan is per pixel, any strip
+ *
+ * Runs the chain as a function: earlier calls have no effect on the result, and the counters and
+ * messages are complete but for the time in kernels. Later work on the chain's stream comes after
+ * all of this call's. It waits for the device only where an op needs statistics of the image, or
+ * counts saturated samples.
+ *
+ * Returns: (transfer full) (nullable): the whole result, in memory of its own
+ */
+GstBuffer *
+gst_cube_chain_apply (GstCubeChain *chain, GstBuffer *buffer, GError **error)
+{
+  GstBuffer *result = gst_cube_chain_push (chain, buffer, error) && drain_steps (chain, error)
+      ? join_results (chain, buffer, error)
+      : NULL;
+
+  gst_cube_chain_flush (chain);
+  for (GstCubeRunner *runner = chain->head.next; runner; runner = runner->next) {
+    if (runner->step->klass->reset)
+      runner->step->klass->reset (runner);
+  }
+  return result;
 }
 
 /**

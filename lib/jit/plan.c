@@ -108,6 +108,23 @@ gst_cube_plan_get_warnings (GstCubePlan *plan)
 }
 
 /**
+ * gst_cube_plan_list_files:
+ *
+ * Returns: (transfer full) (array zero-terminated=1) (element-type filename): the files that its
+ * ops read
+ */
+gchar **
+gst_cube_plan_list_files (GstCubePlan *plan)
+{
+  g_autoptr (GStrvBuilder) paths = g_strv_builder_new ();
+
+  if (plan->ops->guard)
+    gst_cube_guard_list (plan->ops->guard, paths);
+  gst_cube_guard_list (plan->lowered.guard, paths);
+  return g_strv_builder_end (paths);
+}
+
+/**
  * gst_cube_plan_is_per_pixel:
  *
  * Returns: whether each result depends on its own pixel alone, so that a chain of this plan can

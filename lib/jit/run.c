@@ -120,6 +120,33 @@ gst_cube_run_upload (GstCubeRun *run, gconstpointer data, gsize size, GError **e
       : NULL;
 }
 
+GstMemory *
+gst_cube_run_join (GstCubeRun *run, const GstCubeInfo *info, const GQueue *strips, GError **error)
+{
+  /* In BSQ each band of a strip goes to a place of its own. */
+  guint planes = info->layout == GST_CUBE_LAYOUT_BSQ ? info->bands : 1, lines = 0;
+  gsize offset = 0;
+
+  if (strips->length == 1)
+    return gst_buffer_get_memory (strips->head->data, 0);
+  for (const GList *strip = strips->head; strip; strip = strip->next)
+    lines += gst_buffer_get_size (strip->data) / gst_cube_info_get_line_size (info);
+
+  g_autoptr (GstMemory) whole = gst_cube_run_alloc (run, info, lines, error);
+  for (guint plane = 0; whole && plane < planes; plane++) {
+    for (const GList *strip = strips->head; strip; strip = strip->next) {
+      gssize size = (gssize) (gst_buffer_get_size (strip->data) / planes);
+      g_autoptr (GstMemory) part =
+          gst_memory_share (gst_buffer_peek_memory (strip->data, 0), plane * size, size);
+
+      if (!gst_cube_memory_copy (whole, offset, part, run->stream, error))
+        return NULL;
+      offset += size;
+    }
+  }
+  return g_steal_pointer (&whole);
+}
+
 GstCubeKernel *
 gst_cube_kernel_new (GstCubeRun *run, const GstCubeProgram *program, GBytes *tables, GError **error)
 {

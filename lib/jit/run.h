@@ -32,6 +32,9 @@ gboolean gst_cube_run_finish (GstCubeRun *run, GError **error);
 GstMemory *gst_cube_run_alloc (
     GstCubeRun *run, const GstCubeInfo *info, guint lines, GError **error);
 GstMemory *gst_cube_run_upload (GstCubeRun *run, gconstpointer data, gsize size, GError **error);
+/* The lines of @strips, a queue of resident buffers, as one memory. */
+GstMemory *gst_cube_run_join (
+    GstCubeRun *run, const GstCubeInfo *info, const GQueue *strips, GError **error);
 
 typedef struct _GstCubeKernel GstCubeKernel;
 

@@ -29,6 +29,8 @@ typedef struct {
   gboolean (*drain) (GstCubeRunner *runner, GError **error);
   /* Drop what is held. This also comes before stop(), which follows even a failed start(). */
   void (*flush) (GstCubeRunner *runner);
+  /* Forget what earlier images have left it with, which a flush keeps. */
+  void (*reset) (GstCubeRunner *runner);
   void (*stop) (GstCubeRunner *runner);
 } GstCubeStepClass;
 

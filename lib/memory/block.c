@@ -48,6 +48,13 @@ gst_cube_block_is_idle (GstCubeBlock *block)
 }
 
 void
+gst_cube_block_forget (GstCubeBlock *block)
+{
+  g_clear_pointer (&block->writer, gst_cube_event_unref);
+  g_clear_pointer (&block->readers, g_ptr_array_unref);
+}
+
+void
 gst_cube_block_clear (GstCubeBlock *block)
 {
   if (block->writer)
@@ -55,7 +62,7 @@ gst_cube_block_clear (GstCubeBlock *block)
   /* If this fails the device has faulted, and nothing is using the memory any more. */
   for (guint i = 0; i < block->readers->len; i++)
     gst_cube_event_await (block->readers->pdata[i], NULL);
-  g_clear_pointer (&block->readers, g_ptr_array_unref);
+  gst_cube_block_forget (block);
 }
 
 gboolean

@@ -5,7 +5,11 @@ struct _GstCubeLoan {
   GstCubeBlock block;
   GDestroyNotify notify;
   gpointer data;
+  GstCubeDevice *exposed_on;
+  guint64 number; /* in the order of ending */
 };
+
+static _Atomic guint64 ended;
 
 GstMemory *
 gst_cube_memory_borrow (GstCubeAllocator *allocator, gpointer pointer, gsize size,
@@ -25,25 +29,50 @@ gst_cube_memory_borrow (GstCubeAllocator *allocator, gpointer pointer, gsize siz
 }
 
 static void
-settle (gpointer data, gpointer unused)
+settle (GstCubeLoan *loan)
 {
-  g_autofree GstCubeLoan *loan = data;
-
   gst_cube_block_clear (&loan->block);
-  if (loan->notify)
-    loan->notify (loan->data);
+  loan->notify (loan->data);
+  g_free (loan);
+}
+
+/* On the waiter's one thread. A wait for a whole device serves every loan that had ended when it
+ * began, so a fast stream of frames needs few. */
+static void
+settle_later (gpointer data, gpointer unused)
+{
+  static GstCubeDevice *awaited;
+  static guint64 served;
+  GstCubeLoan *loan = data;
+
+  if (loan->exposed_on && (loan->exposed_on != awaited || loan->number > served)) {
+    awaited = loan->exposed_on;
+    served = ended;
+
+    g_autoptr (GstCubeEvent) done = gst_cube_device_record (awaited, NULL);
+    if (done)
+      gst_cube_event_await (done, NULL);
+    else
+      gst_cube_device_synchronize (awaited, NULL);
+  }
+  settle (loan);
 }
 
 void
-gst_cube_loan_end (GstCubeLoan *loan)
+gst_cube_loan_end (GstCubeLoan *loan, GstCubeDevice *exposed_on)
 {
   static GThreadPool *waiter;
 
-  if (gst_cube_block_is_idle (&loan->block)) {
-    settle (loan, NULL);
-    return;
+  if (!loan->notify) {
+    gst_cube_block_forget (&loan->block);
+    g_free (loan);
+  } else if (!exposed_on && gst_cube_block_is_idle (&loan->block)) {
+    settle (loan);
+  } else {
+    loan->exposed_on = exposed_on;
+    loan->number = ++ended;
+    if (g_once_init_enter (&waiter))
+      g_once_init_leave (&waiter, g_thread_pool_new (settle_later, NULL, 1, FALSE, NULL));
+    g_thread_pool_push (waiter, loan, NULL);
   }
-  if (g_once_init_enter (&waiter))
-    g_once_init_leave (&waiter, g_thread_pool_new (settle, NULL, 1, FALSE, NULL));
-  g_thread_pool_push (waiter, loan, NULL);
 }

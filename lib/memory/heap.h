@@ -31,7 +31,8 @@ gboolean gst_cube_block_wait (
     GstCubeBlock *block, GstMapFlags access, GstCubeStream *stream, GError **error);
 void gst_cube_block_note (GstCubeBlock *block, GstMapFlags access, GstCubeEvent *done);
 gboolean gst_cube_block_is_idle (GstCubeBlock *block);
-/* Waits for all the work on @block, and lets go of its events. */
+/* Lets go of @block's events; the second waits for them first. */
+void gst_cube_block_forget (GstCubeBlock *block);
 void gst_cube_block_clear (GstCubeBlock *block);
 gboolean gst_cube_block_copy (
     GstCubeBlock *to, GstCubeBlock *from, gsize size, GstCubeStream *stream, GError **error);

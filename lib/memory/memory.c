@@ -76,17 +76,29 @@ gst_cube_memory_new (GstCubeAllocator *allocator, gsize size, GstCubeIpcBackend 
   return g_steal_pointer (&memory);
 }
 
+static void
+give_back (GstCubeAllocator *allocator, GstCubeMemory *self)
+{
+  g_autoptr (GstCubeEvent) done =
+      self->exposed ? gst_cube_device_record (allocator->device, NULL) : NULL;
+
+  if (done)
+    gst_cube_block_note (self->block, GST_MAP_WRITE, done);
+  gst_cube_heap_give_back (allocator->heap, self->block);
+}
+
 void
 gst_cube_memory_free (GstAllocator *allocator, GstMemory *memory)
 {
   GstCubeMemory *self = (GstCubeMemory *) memory;
+  GstCubeAllocator *owner = (GstCubeAllocator *) allocator;
 
   if (self->block) {
     g_clear_pointer (&self->mirror, gst_memory_unref);
     if (self->loan)
-      gst_cube_loan_end (self->loan);
+      gst_cube_loan_end (self->loan, self->exposed ? owner->device : NULL);
     else
-      gst_cube_heap_give_back (GST_CUBE_ALLOCATOR (allocator)->heap, self->block);
+      give_back (owner, self);
     g_mutex_clear (&self->lock);
   }
   g_free (self);
@@ -268,6 +280,27 @@ gst_cube_memory_end (GstMemory *memory, GstMapFlags access, GstCubeEvent *done)
     self->written = TRUE;
     self->mirror_is_current = FALSE;
   }
+  g_mutex_unlock (&self->lock);
+}
+
+/**
+ * gst_cube_memory_expose:
+ * @memory: from a #GstCubeAllocator
+ *
+ * Takes the place of gst_cube_memory_end() where the pointer goes to code that chooses its own
+ * streams, such as a tensor library. Once @memory is freed, it is not reused or given back until
+ * all the work that was queued on its device by then is done: see gst_cube_device_record().
+ */
+void
+gst_cube_memory_expose (GstMemory *memory)
+{
+  GstCubeAllocator *allocator = gst_cube_memory_get_allocator (memory);
+
+  g_return_if_fail (allocator);
+
+  GstCubeMemory *self = get_root (memory);
+  g_mutex_lock (&self->lock);
+  self->exposed = allocator->device->ordinal != GST_CUBE_DEVICE_HOST;
   g_mutex_unlock (&self->lock);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
   GstCubeLoan *loan; /* holds the block, if it is not the heap's */
   GMutex lock; /* guards the block's events, and the rest */
   gboolean written;
+  gboolean exposed; /* to work that leaves no event */
   GstMemory *mirror; /* pinned; what a map hands out where the CPU cannot use the block */
   gboolean mirror_is_current;
 } GstCubeMemory;
@@ -42,7 +43,8 @@ gboolean gst_cube_buffer_copy_to_memory (
  * another thread, once the memory has been freed and the work on it is done. */
 GstMemory *gst_cube_memory_borrow (GstCubeAllocator *allocator, gpointer pointer, gsize size,
     GstMemoryFlags flags, GDestroyNotify notify, gpointer data);
-void gst_cube_loan_end (GstCubeLoan *loan);
+/* All the work that has been queued on @exposed_on, if that is given, counts as work on it. */
+void gst_cube_loan_end (GstCubeLoan *loan, GstCubeDevice *exposed_on);
 
 /* While a preference stands, the whole process allocates for @backend wherever that works, so that
  * frames need no copy to be shared by it. The latest one counts. */

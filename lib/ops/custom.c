@@ -186,33 +186,6 @@ flush (GstCubeRunner *runner)
   ((Runner *) runner)->held_lines = 0;
 }
 
-/* The held strips as one. In BSQ each of their bands goes to a place of its own. */
-static GstMemory *
-join (Runner *self, GError **error)
-{
-  const GstCubeInfo *info = self->runner.step->input;
-  guint planes = info->layout == GST_CUBE_LAYOUT_BSQ ? info->bands : 1;
-  gsize offset = 0;
-
-  if (self->held.length == 1)
-    return gst_buffer_get_memory (self->held.head->data, 0);
-
-  g_autoptr (GstMemory) whole =
-      gst_cube_run_alloc (self->runner.run, info, self->held_lines, error);
-  for (guint plane = 0; whole && plane < planes; plane++) {
-    for (const GList *strip = self->held.head; strip; strip = strip->next) {
-      gssize size = (gssize) (gst_buffer_get_size (strip->data) / planes);
-      g_autoptr (GstMemory) part =
-          gst_memory_share (gst_buffer_peek_memory (strip->data, 0), plane * size, size);
-
-      if (!gst_cube_memory_copy (whole, offset, part, self->runner.run->stream, error))
-        return NULL;
-      offset += size;
-    }
-  }
-  return g_steal_pointer (&whole);
-}
-
 /* Runs the kernel on what is held. */
 static gboolean
 drain (GstCubeRunner *runner, GError **error)
@@ -224,7 +197,7 @@ drain (GstCubeRunner *runner, GError **error)
     return TRUE;
 
   g_autoptr (GstBuffer) first = gst_buffer_ref (self->held.head->data);
-  g_autoptr (GstMemory) input = join (self, error);
+  g_autoptr (GstMemory) input = gst_cube_run_join (runner->run, step->input, &self->held, error);
   gboolean same_lines = step->output->height == step->input->height;
   GstCubeLaunch work = {
     .input = input,

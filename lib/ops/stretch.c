@@ -183,11 +183,18 @@ release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
   return gst_cube_runner_emit (runner, gst_buffer_ref (frame), error);
 }
 
+static void
+reset (GstCubeRunner *runner)
+{
+  memset (((Stretcher *) runner)->known, 0, sizeof ((Stretcher *) runner)->known);
+}
+
 static const GstCubeSurveyClass stretch_class = {
   .step = { .step_size = sizeof (Stretch),
       .runner_size = sizeof (Stretcher),
       .clear = clear,
       .start = start,
+      .reset = reset,
       .stop = stop,
       GST_CUBE_SURVEY_METHODS },
   .gather = gather,

@@ -46,6 +46,8 @@ GST_CUBE_API GstBuffer *gst_cube_chain_pull (GstCubeChain *chain);
 GST_CUBE_API GstStructure *gst_cube_chain_pop_message (GstCubeChain *chain);
 GST_CUBE_API gboolean gst_cube_chain_drain (GstCubeChain *chain, GError **error);
 GST_CUBE_API gboolean gst_cube_chain_flush (GstCubeChain *chain);
+GST_CUBE_API GstBuffer *gst_cube_chain_apply (
+    GstCubeChain *chain, GstBuffer *buffer, GError **error);
 
 GST_CUBE_API void gst_cube_chain_collect_counters (GstCubeChain *chain, GstCubeCounters *totals);
 

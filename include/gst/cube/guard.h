@@ -12,6 +12,7 @@ GST_CUBE_API GstCubeGuard *gst_cube_guard_new (void);
 GST_CUBE_API void gst_cube_guard_free (GstCubeGuard *guard);
 GST_CUBE_API void gst_cube_guard_add (GstCubeGuard *guard, const gchar *path);
 GST_CUBE_API void gst_cube_guard_add_input (GstCubeGuard *guard, const gchar *path);
+GST_CUBE_API void gst_cube_guard_list (GstCubeGuard *guard, GStrvBuilder *paths);
 GST_CUBE_API gboolean gst_cube_guard_covers (const gchar *path);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeGuard, gst_cube_guard_free)

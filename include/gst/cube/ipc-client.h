@@ -9,6 +9,8 @@
 G_BEGIN_DECLS
 
 #define GST_CUBE_IPC_DEFAULT_ADDRESS "default"
+/* However large they are, a consumer may have this many frames; a leaky one has no more. */
+#define GST_CUBE_IPC_FEW_FRAMES 4
 
 /**
  * GstCubeIpcResult:
@@ -87,6 +89,7 @@ GST_CUBE_API GstCubeIpcResult gst_cube_ipc_client_connect (
 GST_CUBE_API GstCubeIpcResult gst_cube_ipc_client_next (
     GstCubeIpcClient *self, GstClockTime timeout, GstSample **frame, GError **error);
 GST_CUBE_API const GstCubeIpcTiming *gst_cube_ipc_client_get_timing (GstCubeIpcClient *self);
+GST_CUBE_API guint gst_cube_ipc_client_count_held (GstCubeIpcClient *self);
 
 GST_CUBE_API void gst_cube_ipc_client_set_flushing (GstCubeIpcClient *self, gboolean flushing);
 GST_CUBE_API void gst_cube_ipc_client_get_counters (

@@ -62,6 +62,7 @@ GST_CUBE_API gboolean gst_cube_memory_get_view (GstMemory *memory, GstCubeView *
 GST_CUBE_API gboolean gst_cube_memory_begin (
     GstMemory *memory, GstMapFlags access, GstCubeStream *stream, GError **error);
 GST_CUBE_API void gst_cube_memory_end (GstMemory *memory, GstMapFlags access, GstCubeEvent *done);
+GST_CUBE_API void gst_cube_memory_expose (GstMemory *memory);
 GST_CUBE_API gboolean gst_cube_memory_synchronize (GstMemory *memory, GError **error);
 GST_CUBE_API gboolean gst_cube_memory_prefetch (GstMemory *memory, GError **error);
 GST_CUBE_API gboolean gst_cube_memory_map (

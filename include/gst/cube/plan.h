@@ -23,6 +23,7 @@ GST_CUBE_API const GstCubeInfo *gst_cube_plan_get_output (GstCubePlan *plan);
 GST_CUBE_API gboolean gst_cube_plan_is_per_pixel (GstCubePlan *plan);
 GST_CUBE_API gboolean gst_cube_plan_check_late_start (GstCubePlan *plan, GError **error);
 GST_CUBE_API const gchar *const *gst_cube_plan_get_warnings (GstCubePlan *plan);
+GST_CUBE_API gchar **gst_cube_plan_list_files (GstCubePlan *plan);
 
 /* An architecture is "host", or a GPU's such as "sm_90"; that GPU need not be present. */
 GST_CUBE_API gchar *gst_cube_plan_explain (

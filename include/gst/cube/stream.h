@@ -25,6 +25,7 @@ GST_CUBE_API gboolean gst_cube_stream_wait_handle (
     GstCubeStream *stream, gpointer handle, GError **error);
 GST_CUBE_API gboolean gst_cube_stream_synchronize (GstCubeStream *stream, GError **error);
 
+GST_CUBE_API GstCubeEvent *gst_cube_device_record (GstCubeDevice *device, GError **error);
 GST_CUBE_API GstCubeEvent *gst_cube_event_ref (GstCubeEvent *event);
 GST_CUBE_API void gst_cube_event_unref (GstCubeEvent *event);
 GST_CUBE_API gboolean gst_cube_event_is_done (GstCubeEvent *event);

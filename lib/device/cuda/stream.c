@@ -57,6 +57,14 @@ event_record (GstCubeDevice *device, gpointer event, gpointer stream, GError **e
   return CU (device, error, cuEventRecord, event, stream);
 }
 
+static gboolean
+event_record_all (GstCubeDevice *device, gpointer event, GError **error)
+{
+  if (gst_cube_driver.cuCtxRecordEvent)
+    return CU (device, error, cuCtxRecordEvent, GST_CUBE_CUDA_DEVICE (device)->context, event);
+  return CU (device, error, cuCtxSynchronize) && event_record (device, event, NULL, error);
+}
+
 /* A failure counts as not done, so the wait that follows reports it. */
 static gboolean
 event_is_done (GstCubeDevice *device, gpointer event)
@@ -94,6 +102,7 @@ gst_cube_cuda_install_streams (GstCubeDeviceClass *klass)
   klass->event_new = event_new;
   klass->event_free = event_free;
   klass->event_record = event_record;
+  klass->event_record_all = event_record_all;
   klass->event_is_done = event_is_done;
   klass->event_synchronize = event_synchronize;
   klass->event_elapsed = event_elapsed;

@@ -134,7 +134,7 @@ gst_cube_host_device_class_init (GstCubeHostDeviceClass *klass)
   klass->stream_copy = stream_copy;
   klass->stream_wait = stream_wait;
   klass->stream_call = stream_call;
-  klass->stream_synchronize = klass->event_synchronize = already_done;
+  klass->stream_synchronize = klass->event_synchronize = klass->event_record_all = already_done;
   klass->event_new = event_new;
   klass->event_record = event_record;
   klass->event_is_done = event_is_done;

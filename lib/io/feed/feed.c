@@ -210,6 +210,21 @@ gst_cube_feed_get_warning (GstCubeFeed *feed)
   return feed->list->warning;
 }
 
+/**
+ * gst_cube_feed_list_files:
+ *
+ * Returns: (transfer full) (array zero-terminated=1) (element-type filename): the files that it
+ * reads
+ */
+gchar **
+gst_cube_feed_list_files (GstCubeFeed *feed)
+{
+  g_autoptr (GStrvBuilder) paths = g_strv_builder_new ();
+
+  gst_cube_guard_list (feed->list->guard, paths);
+  return g_strv_builder_end (paths);
+}
+
 void
 gst_cube_feed_set_flushing (GstCubeFeed *feed, gboolean flushing)
 {
