@@ -30,6 +30,10 @@ gir_dep = dependency('gobject-introspection-1.0', required: get_option('introspe
 
 subdir('include')
 subdir('lib')
+subdir('bindings/python')
+if get_option('wheel')
+  subdir_done()
+endif
 subdir('gst')
 subdir('examples')
 subdir('benchmarks')

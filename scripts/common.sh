@@ -22,6 +22,7 @@ build_packages=(
   meson
   ninja-build
   pkgconf
+  python3-dev
   python3-venv
 )
 test_packages=(

@@ -1,0 +1,40 @@
+"""What the C library's errors and warnings become."""
+
+import inspect
+import warnings
+
+
+class Error(Exception):
+    """The base of this package's errors. The message names the cause and, if it can, the cure."""
+
+
+class OpsError(Error, ValueError):
+    """A chain is malformed, does not suit its input, or does not compile."""
+
+
+class FrameError(Error, ValueError):
+    """An array, or what is said of it, does not make a usable frame."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be read or written."""
+
+
+class PeerError(Error, ConnectionError):
+    """Another process has died, refused, or broken the protocol."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """A device, or the memory that an op is allowed, is full."""
+
+
+class CubeWarning(UserWarning):
+    """Something that an element would post as a warning."""
+
+
+def warn(message: str) -> None:
+    """Warns at the first line on the stack that is not this package's."""
+    caller, level = inspect.currentframe(), 1
+    while caller and caller.f_globals.get("__package__") == __package__:
+        caller, level = caller.f_back, level + 1
+    warnings.warn(message, CubeWarning, stacklevel=level)

@@ -1,0 +1,115 @@
+"""Reading a cube, and running ops from file to file."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gstcube import _core, _devices
+from gstcube._devices import Device
+from gstcube._errors import FileError, warn
+from gstcube._frame import Frame, frame_of
+from gstcube._info import StrPath, info_of
+from gstcube._ops import Ops
+
+WHOLE = 2**31 - 1
+
+
+class Supplement(TypedDict, total=False):
+    """What a file's header lacks, as for `cudaimagesrc`."""
+
+    wavelengths: ArrayLike | StrPath | None
+    bad_bands: str | None
+    scale: float | None
+
+
+class Feed:
+    """The frames of a file or a glob. While it is open, no writer here replaces those files."""
+
+    def __init__(
+        self,
+        location: StrPath,
+        device: int | None,
+        lines: int,
+        *,
+        wavelengths: ArrayLike | StrPath | None = None,
+        bad_bands: str | None = None,
+        scale: float | None = None,
+    ) -> None:
+        if isinstance(wavelengths, str | os.PathLike):
+            text = os.fspath(wavelengths)
+        elif wavelengths is not None:
+            text = ",".join(map(repr, np.asarray(wavelengths, float).ravel().tolist()))
+        else:
+            text = None
+        if scale is not None and not 0 < scale < float("inf"):
+            raise ValueError(f"the scale is {scale}; give a positive number")
+        self.handle: _core.Feed | None
+        self.handle, self.length, warning, self.files = _core.feed_new(
+            os.fsencode(location), _devices.choose(device), lines, text, bad_bands, scale or 0
+        )
+        if warning:
+            warn(warning)
+
+    def __iter__(self) -> Iterator[Frame]:
+        while item := _core.feed_pull(self.handle):
+            yield frame_of(item[0], info_of(item[1]))
+
+    def close(self) -> None:
+        self.handle = None
+
+
+def open(path: StrPath, *, device: Device = "auto", **supplement: Unpack[Supplement]) -> Frame:
+    """Reads a whole ENVI, TIFF or NPY image, as it is stored."""
+    with contextlib.closing(Feed(path, _devices.find(device), WHOLE, **supplement)) as feed:
+        if feed.length > 1:
+            raise FileError(f"{os.fspath(path)} matches {feed.length} images; name one")
+        return next(iter(feed))
+
+
+def run(
+    ops: str | Ops,
+    source: StrPath,
+    destination: StrPath,
+    *,
+    device: Device = "auto",
+    **supplement: Unpack[Supplement],
+) -> None:
+    """Streams a file or a glob through the ops, in strips, so that its size does not matter.
+
+    `source` and `destination` are as the locations of `cudaimagesrc` and `cudaimagesink`.
+    """
+    process(ops, source, destination, device, supplement)
+
+
+def process(
+    ops: str | Ops, source: StrPath, destination: StrPath, device: Device, supplement: Supplement
+) -> set[str]:
+    """Returns the paths of the files that were read."""
+    ops = Ops(ops) if isinstance(ops, str) else ops
+    ordinal = ops._device if device == "auto" else _devices.find(device)
+    ops = ops._on(_devices.name_of(_devices.choose(ordinal)))
+    with contextlib.closing(Feed(source, ordinal, 0, **supplement)) as feed:
+        files = set(feed.files)
+
+        def frames() -> Iterator[Frame]:
+            for frame in feed:
+                files.update(ops._plan(frame._info).files)
+                yield frame
+
+        writer, info = _core.writer_new(os.fsencode(destination)), None
+        try:
+            for result in ops.map(frames()):
+                if result._info is not info:
+                    info = result._info
+                    _core.writer_describe(writer, info.fields)
+                _core.writer_write(writer, result._buffer)
+            _core.writer_finish(writer)
+        finally:
+            # A traceback would keep these, and the files' guards with them.
+            del writer
+            ops._plan.cache_clear()
+    return files

@@ -1,0 +1,147 @@
+"""What a stream of frames looks like: the fields of its caps."""
+
+import math
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gstcube import _core
+from gstcube._errors import FrameError
+
+# Each format's NumPy type, and DLPack's type code and bits.
+FORMATS: dict[str, tuple[np.dtype[Any], tuple[int, int]]] = {
+    "U8": (np.dtype("u1"), (1, 8)),
+    "U16": (np.dtype("u2"), (1, 16)),
+    "S16": (np.dtype("i2"), (0, 16)),
+    "U32": (np.dtype("u4"), (1, 32)),
+    "S32": (np.dtype("i4"), (0, 32)),
+    "F16": (np.dtype("f2"), (2, 16)),
+    "F32": (np.dtype("f4"), (2, 32)),
+    "F64": (np.dtype("f8"), (2, 64)),
+}
+
+StrPath = str | os.PathLike[str]
+
+
+class Description(TypedDict, total=False):
+    """What can be said of an array's bands and samples. None says nothing."""
+
+    wavelengths: ArrayLike | StrPath | None
+    """In nm; or text as for `cudaimagesrc`, such as "400..1000" or a header's path."""
+    fwhm: ArrayLike | None
+    band_names: Sequence[str] | None
+    bad_bands: ArrayLike | str | None
+    """A mask that is true where a band is bad; or text, such as "1,5..9,1350..1450nm"."""
+    no_data: float | None
+    scale: float | None
+    """A stored sample divided by this is its value."""
+    class_names: Sequence[str] | None
+
+
+def strides_of(layout: str, lines: int, samples: int, bands: int) -> tuple[int, int, int]:
+    """In samples, along (lines, samples, bands)."""
+    if layout == "bip":
+        return samples * bands, bands, 1
+    if layout == "bil":
+        return samples * bands, 1, samples
+    return samples, 1, samples * lines
+
+
+class Info:
+    """Never changes. Equal ones are the same object, so they are cheap as keys."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+        self.dtype, self.kind = FORMATS[fields["format"]]
+        self.layout: str = fields["layout"]
+        self.width: int = fields["width"]
+        self.height: int = fields["height"]
+        self.bands: int = fields["bands"]
+        self.line_size = self.width * self.bands * self.dtype.itemsize
+
+
+_infos: weakref.WeakValueDictionary[frozenset[Any], Info] = weakref.WeakValueDictionary()
+
+
+def info_of(fields: dict[str, Any]) -> Info:
+    return _infos.setdefault(frozenset(fields.items()), Info(fields))
+
+
+Frozen = tuple[tuple[str, Any], ...]
+
+
+def freeze(description: Mapping[str, Any]) -> Frozen:
+    """A key that changes when an array in the description does. This runs for every frame."""
+    items = []
+    for name, value in description.items():
+        if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "biuf":
+            value = _Packed((value.dtype, value.tobytes()))
+        elif isinstance(value, list | range):
+            value = tuple(value)
+        elif hasattr(value, "tolist"):
+            value = value.tolist()
+            value = tuple(value) if isinstance(value, list) else value
+        if value is not None:
+            items.append((name, value))
+    return tuple(items)
+
+
+class _Packed(tuple[np.dtype[Any], bytes]):
+    """A vector's type and bytes."""
+
+    __slots__ = ()
+
+
+def _vector(name: str, value: Any, bands: int) -> tuple[Any, ...]:
+    items = np.frombuffer(value[1], value[0]).tolist() if isinstance(value, _Packed) else value
+    if not isinstance(items, tuple | list):
+        raise TypeError(f"{name} must be a sequence, not {type(value).__name__}")
+    if name != "class_names" and len(items) != bands:
+        raise FrameError(
+            f"{name} has {len(items)} items for {bands} bands; give one for each, and an array "
+            "whose axes are (lines, samples, bands)"
+        )
+    return tuple(items)
+
+
+def _numbers(name: str, value: Any, bands: int) -> tuple[float, ...]:
+    numbers = tuple(map(float, _vector(name, value, bands)))
+    if not all(map(math.isfinite, numbers)):
+        raise FrameError(f"{name} must be finite numbers")
+    return numbers
+
+
+def _bad_numbers(value: Any, bands: int) -> tuple[int, ...]:
+    # Numbers could count from 0 or from 1, and in ENVI's bbl a 1 is a good band.
+    marks = np.frombuffer(value[1], value[0]) if isinstance(value, _Packed) else np.asarray(value)
+    if marks.dtype != bool:
+        raise TypeError(
+            "bad_bands must be a mask of bools that is true where a band is bad, or text such as "
+            '"1,5..9,1350..1450nm", which counts from 1'
+        )
+    return tuple(i + 1 for i, bad in enumerate(_vector("bad_bands", value, bands)) if bad)
+
+
+def describe(base: Mapping[str, Any], description: Frozen) -> Info:
+    """The info with `base`'s fields, and what the description says in their place."""
+    fields, bands = dict(base), base["bands"]
+    texts: dict[str, str] = {}
+    for name, value in description:
+        field = name.replace("_", "-")
+        if name in ("wavelengths", "bad_bands") and isinstance(value, str | os.PathLike):
+            texts[name] = os.fspath(value)
+        elif name in ("wavelengths", "fwhm"):
+            fields[field] = _numbers(name, value, bands)
+        elif name in ("band_names", "class_names"):
+            fields[field] = tuple(map(str, _vector(name, value, bands)))
+        elif name == "bad_bands":
+            fields[field] = _bad_numbers(value, bands)
+        elif name in ("no_data", "scale"):
+            fields[field] = float(value)
+        else:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+    return info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))

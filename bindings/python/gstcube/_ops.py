@@ -1,0 +1,151 @@
+"""A chain of ops as a function of arrays."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, Unpack
+
+from gstcube import _core, _devices
+from gstcube._devices import Device
+from gstcube._errors import FrameError, warn
+from gstcube._frame import Frame, Input, frame_of, redescribe
+from gstcube._info import Description, Info, info_of
+
+# Shapes and streams for which one Ops keeps its kernels and references loaded.
+KEPT = 32
+
+
+def mebibytes(name: str, count: int) -> int:
+    if not 0 <= count < 2**43:
+        raise ValueError(f"{name} is {count}; give a number of MiB")
+    return count << 20
+
+
+class _Plan:
+    def __init__(self, text: str, info: Info) -> None:
+        self.handle, fields, self.per_pixel, warnings, self.files = _core.plan_new(
+            os.fsencode(text), info.fields
+        )
+        self.output = info_of(fields)
+        for warning in warnings:
+            warn(warning)
+
+
+class Ops:
+    """A chain in the syntax of `cudakernelfilter`, to be called on arrays or frames.
+
+    It is compiled, and its files are read, at the first call with each shape and description.
+    Any number of threads may call it.
+    """
+
+    def __init__(self, ops: str, *, device: Device = "auto", max_memory: int = 2048) -> None:
+        _core.ops_check(os.fsencode(ops))
+        self.text = ops
+        self.copies = 0
+        """How many inputs had to be copied to the device, or into aligned memory."""
+        self._arguments = ops, device, max_memory
+        self._device = _devices.find(device)
+        self._max_memory = limit = mebibytes("max_memory", max_memory)
+        self._warned_of_saturation = False
+
+        # None of these refers to self, so the kernels go as soon as it does.
+        self._describe = functools.lru_cache(KEPT)(redescribe)
+        self._plan = plan_for = functools.lru_cache(KEPT)(functools.partial(_Plan, ops))
+
+        @functools.lru_cache(KEPT)
+        def load(info: Info, stream: "_core.Stream") -> tuple[_Plan, "_core.Chain"]:
+            plan = plan_for(info)
+            return plan, _core.chain_new(plan.handle, stream, limit)
+
+        self._load = load
+
+    def __repr__(self) -> str:
+        return f"gstcube.Ops({self.text!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        text, device, max_memory = self._arguments
+        return functools.partial(Ops, device=device, max_memory=max_memory), (text,)
+
+    def __call__(
+        self, array: Any, *, exposure: float | None = None, **description: Unpack[Description]
+    ) -> Frame:
+        """The result for one image, whose axes are (lines, samples, bands).
+
+        On a GPU the work is queued on the current stream of the array's library, and the call
+        returns at once.
+        """
+        given = Input(array, self._device, exposure, description, self._describe)
+        plan, chain = self._load(given.info, given.stream)
+        if given.lines != given.info.height and not plan.per_pixel:
+            raise FrameError(
+                "the frame is a strip of an image, and these ops need its other lines too; "
+                "give all the frames to Ops.map"
+            )
+        (result,), messages, copies, saturated = _core.chain_apply(chain, given.buffer)
+        frame = frame_of(given.finish(result), plan.output)
+        if messages or copies or saturated:
+            frame.messages = messages
+            self._account(copies, saturated)
+        return frame
+
+    def map(self, frames: Iterable[Frame], **description: Unpack[Description]) -> Iterator[Frame]:
+        """The results for a stream of frames, as `cudakernelfilter` would give them.
+
+        Frames may be strips, and an op that needs further lines holds its results until they come.
+        """
+        stream: _Stream | None = None
+        for frame in frames:
+            if not isinstance(frame, Frame):
+                raise TypeError("Ops.map takes frames; gstcube.Frame(array) makes one")
+            given = Input(frame, self._device, None, description, self._describe)
+            if not stream or stream.input is not given.info:
+                yield from stream.drain() if stream else ()
+                stream = _Stream(self, given)
+            results = stream.push(given.buffer)
+            # A shared frame should not wait here while the next one is awaited.
+            del frame, given
+            yield from results
+        yield from stream.drain() if stream else ()
+
+    def _on(self, device: Device) -> "Ops":
+        """The same chain, which reads its files anew."""
+        return Ops(self.text, device=device, max_memory=self._arguments[2])
+
+    def _account(self, copies: int, saturated: int) -> None:
+        self.copies += copies
+        if saturated and not self._warned_of_saturation:
+            self._warned_of_saturation = True
+            warn(
+                f"convert has saturated {saturated} samples that its format cannot hold; use a "
+                "smaller scale, or a wider or signed format"
+            )
+
+
+class _Stream:
+    """A chain of its own, which keeps lines from one frame to the next."""
+
+    def __init__(self, ops: Ops, first: Input) -> None:
+        self.ops = ops
+        self.input = first.info
+        self.messages: tuple[dict[str, Any], ...] = ()
+        self.plan = ops._plan(first.info)
+        self.stream = _core.stream_new(first.ordinal)
+        self.chain = _core.chain_new(self.plan.handle, self.stream, ops._max_memory)
+
+    def push(self, buffer: "_core.Buffer") -> list[Frame]:
+        frames = self._frames(_core.chain_push(self.chain, buffer))
+        # A chain with nothing to do hands its input on, and a result is the caller's to change.
+        address = _core.buffer_view(buffer)[0]
+        return [frame.copy() if frame.address == address else frame for frame in frames]
+
+    def drain(self) -> list[Frame]:
+        return self._frames(_core.chain_drain(self.chain))
+
+    def _frames(self, outcome: "_core.Outcome") -> list[Frame]:
+        buffers, messages, copies, saturated = outcome
+        frames = [frame_of(buffer, self.plan.output) for buffer in buffers]
+        self.messages += messages
+        if frames:
+            frames[-1].messages, self.messages = self.messages, ()
+        self.ops._account(copies, saturated)
+        return frames

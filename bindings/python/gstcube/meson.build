@@ -1,0 +1,28 @@
+python_sources = [
+  '__init__.py',
+  '_arrays.py',
+  '_core.pyi',
+  '_devices.py',
+  '_errors.py',
+  '_files.py',
+  '_frame.py',
+  '_info.py',
+  '_ops.py',
+  '_sharing.py',
+  'py.typed',
+]
+
+python.install_sources(python_sources, subdir: 'gstcube')
+foreach source : python_sources
+  import('fs').copyfile(source)
+endforeach
+
+# extension_module() can name a module for the stable ABI only from Meson 1.3 on.
+shared_module('_core', core_sources,
+  name_prefix: '',
+  name_suffix: 'abi3.so',
+  dependencies: [gstcube_dep, python_dep.as_system()],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: python.get_install_dir(subdir: 'gstcube'),
+  install_tag: 'python-runtime')
