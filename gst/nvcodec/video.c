@@ -131,14 +131,32 @@ borrow (GstBuffer *buffer, GstMapFlags access, GstMemory **borrowed, GError **er
   return usable;
 }
 
+/* @video, with the offset and stride that the first plane has in @buffer. */
+static GstVideoInfo
+find_rows (GstBuffer *buffer, const GstVideoInfo *video)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const GstCubeCudaMemory *theirs = peek_cuda (buffer);
+  const GstVideoInfo *allocated = theirs ? &theirs->info : video;
+  GstVideoInfo layout = *video;
+
+  layout.offset[0] = meta ? meta->offset[0] : allocated->offset[0];
+  layout.stride[0] = meta ? meta->stride[0] : allocated->stride[0];
+  return layout;
+}
+
+/* A GstVideoMeta is not copied to a buffer of other memory. */
+static void
+describe_rows (GstBuffer *buffer, GstVideoFormat format, GstVideoInfo *layout)
+{
+  gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, format, layout->width,
+      layout->height, 1, layout->offset, layout->stride);
+}
+
 GstBuffer *
 gst_cube_cuda_borrow_luma (GstBuffer *frame, const GstVideoInfo *video, GError **error)
 {
-  const GstVideoMeta *given = gst_buffer_get_video_meta (frame);
-  const GstCubeCudaMemory *theirs = peek_cuda (frame);
-  const GstVideoInfo *layout = theirs ? &theirs->info : video;
-  gsize offsets[GST_VIDEO_MAX_PLANES] = { given ? given->offset[0] : layout->offset[0] };
-  gint strides[GST_VIDEO_MAX_PLANES] = { given ? given->stride[0] : layout->stride[0] };
+  GstVideoInfo layout = find_rows (frame, video);
   GstMemory *borrowed;
 
   if (!borrow (frame, GST_MAP_READ, &borrowed, error))
@@ -148,17 +166,12 @@ gst_cube_cuda_borrow_luma (GstBuffer *frame, const GstVideoInfo *video, GError *
   gst_buffer_copy_into (luma, frame, GST_BUFFER_COPY_METADATA, 0, -1);
   if (borrowed) {
     gst_buffer_append_memory (luma, borrowed);
-    gst_buffer_set_size (
-        luma, (gssize) MIN (borrowed->size, offsets[0] + (gsize) strides[0] * video->height));
+    gst_buffer_set_size (luma,
+        (gssize) MIN (borrowed->size, layout.offset[0] + (gsize) layout.stride[0] * video->height));
   } else {
     gst_buffer_copy_into (luma, frame, GST_BUFFER_COPY_MEMORY, 0, -1);
   }
-
-  GstVideoMeta *copied = gst_buffer_get_video_meta (luma);
-  if (copied)
-    gst_buffer_remove_meta (luma, &copied->meta);
-  gst_buffer_add_video_meta_full (luma, GST_VIDEO_FRAME_FLAG_NONE, get_luma_format (video),
-      video->width, video->height, 1, offsets, strides);
+  describe_rows (luma, get_luma_format (video), &layout);
   return luma;
 }
 
@@ -247,8 +260,9 @@ gst_cube_cuda_draw (GstCubeCanvas *canvas, GstBuffer *buffer, GError **error)
   if (!borrowed)
     return gst_cube_canvas_draw (canvas, buffer, error);
 
+  GstVideoInfo layout = find_rows (buffer, &peek_cuda (buffer)->info);
   stand_in = gst_buffer_new ();
-  gst_buffer_copy_into (stand_in, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  describe_rows (stand_in, GST_VIDEO_INFO_FORMAT (&layout), &layout);
   gst_buffer_append_memory (stand_in, gst_memory_ref (borrowed));
   if (!gst_cube_canvas_draw (canvas, stand_in, error) ||
       !gst_cube_memory_synchronize (borrowed, error))
