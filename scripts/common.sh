@@ -33,6 +33,11 @@ test_packages=(
   locales
   python3-gi
 )
+deb_packages=(
+  build-essential
+  debhelper
+  git
+)
 
 need_packages() {
   local package missing=() as_root=()
@@ -50,6 +55,12 @@ need_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# copy_sources DIR [PATH...]: the files that git does not ignore.
+copy_sources() {
+  git -C "$root" ls-files -z --cached --others --exclude-standard -- "${@:2}" |
+    tar -C "$root" --null --files-from=- --ignore-failed-read -c | tar -x -C "$1"
 }
 
 pip_install() {
