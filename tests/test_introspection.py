@@ -24,17 +24,21 @@ def need_introspection():
         lacking("python3-gi is not installed")
 
 
-def introspected(*arguments, env=None):
-    """Does a job of standalone/introspected.py, by default with the build's typelib."""
+def run_python(*arguments, env=None):
+    """The typelib is the build's, unless `env` is given."""
     env = env or {
         "GI_TYPELIB_PATH": BUILD / "lib",
         "LD_LIBRARY_PATH": before(BUILD / "lib", "LD_LIBRARY_PATH"),
     }
-    command = [*sanitizer_loader(), PYTHON, ROOT / "tests/standalone/introspected.py", *arguments]
+    command = [*sanitizer_loader(), PYTHON, *arguments]
     # Python does not free everything as it ends.
     result = execute(command, env={**env, "LSAN_OPTIONS": "detect_leaks=0"})
     assert result.stderr == ""
-    return json.loads(result.stdout)
+    return result.stdout
+
+
+def introspected(*arguments, env=None):
+    return json.loads(run_python(ROOT / "tests/standalone/introspected.py", *arguments, env=env))
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +74,12 @@ def test_meta_of_an_appsink_buffer(device):
         {"number": number, "first_line": 2 * number, "lines": lines, **same}
         for number, lines in enumerate([2, 2, 1])
     ]
+
+
+def test_documented_example():
+    page = (ROOT / "docs/install.md").read_text()
+    Path("example.py").write_text(re.search(r"```python\n(import gi.*?)```", page, re.S)[1])
+    assert run_python("example.py") == "0 5 500.0\n"
 
 
 def test_frame_is_shared():
