@@ -110,7 +110,7 @@ render (GstBaseSink *sink, GstBuffer *buffer)
   if (state->info)
     gst_cube_writer_set_info (state->writer, state->info);
   g_clear_pointer (&state->info, gst_cube_info_free);
-  if (!gst_cube_writer_write (state->writer, buffer, &error))
+  if (!gst_cube_writer_submit (state->writer, buffer, &error))
     return fail (self, error);
 
   if (!state->warned && gst_cube_writer_get_missing_lines (state->writer)) {

@@ -1,4 +1,5 @@
 lib_sources += files(
+  'appending.c',
   'bands.c',
   'blocks.c',
   'compare.c',

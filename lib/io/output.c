@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BLOCK_SIZE (4 << 20)
@@ -135,6 +136,11 @@ gst_cube_output_open (GstCubeOutput *output, const gchar *path, gint *fd, GError
 gboolean
 gst_cube_truncate (gint fd, const gchar *path, guint64 size, GError **error)
 {
+  struct stat status;
+
+  /* ext4 takes truncation for the replacing of a file, and has close() send it all to the disk. */
+  if (fstat (fd, &status) == 0 && (guint64) status.st_size == size)
+    return TRUE;
   /* A device has no length to set. */
   return ftruncate (fd, (off_t) size) == 0 || errno == EINVAL ||
       gst_cube_fail_errno (error, "write", path);

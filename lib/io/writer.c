@@ -1,4 +1,5 @@
 /* Which buffers go to which file. */
+#include "appending.h"
 #include "compare.h"
 #include "envi/envi.h"
 #include "fail.h"
@@ -7,6 +8,9 @@
 #include <gst/cube/memory.h>
 #include <gst/cube/meta.h>
 #include <gst/cube/writer.h>
+
+/* Smaller strips take less time to write than to hand to a thread. */
+#define SMALLEST_BEHIND (1 << 20)
 
 struct _GstCubeWriter {
   gchar *location;
@@ -24,6 +28,7 @@ struct _GstCubeWriter {
   GstCubeInfo *output_info;
   gchar *path;
   guint64 files;
+  GstCubeAppending *behind; /* it has @output until it is waited for */
   GHashTable *sources; /* of each path written, where no number keeps them apart */
 };
 
@@ -84,6 +89,12 @@ gst_cube_writer_new (const gchar *location, gboolean live, GError **error)
   return writer;
 }
 
+static gboolean
+catch_up (GstCubeWriter *writer, GError **error)
+{
+  return !writer->behind || gst_cube_appending_finish (g_steal_pointer (&writer->behind), error);
+}
+
 /**
  * gst_cube_writer_finish:
  *
@@ -92,9 +103,13 @@ gst_cube_writer_new (const gchar *location, gboolean live, GError **error)
 gboolean
 gst_cube_writer_finish (GstCubeWriter *writer, GError **error)
 {
+  gboolean written = catch_up (writer, error);
+  gboolean closed = !writer->output ||
+      gst_cube_output_close (g_steal_pointer (&writer->output), written ? error : NULL);
+
   g_clear_pointer (&writer->output_info, gst_cube_info_free);
   writer->misfit = NULL;
-  return !writer->output || gst_cube_output_close (g_steal_pointer (&writer->output), error);
+  return written && closed;
 }
 
 /**
@@ -269,6 +284,49 @@ advance (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
   return TRUE;
 }
 
+static GstCubeExposure
+get_exposure (GstCubeWriter *writer, const GstCubeMeta *meta)
+{
+  return meta && meta->exposure > 0 ? (GstCubeExposure){ meta->exposure } : writer->exposure;
+}
+
+static gboolean
+write_now (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
+{
+  const GstCubeMeta *meta = gst_buffer_get_cube_meta (buffer);
+  GstMapInfo map;
+
+  if (!gst_cube_buffer_read (buffer, &map, error))
+    return FALSE;
+
+  gboolean written = (writer->output || open_file (writer, meta ? meta->source : NULL, error)) &&
+      gst_cube_output_write (writer->output, writer->info, map.data, writer->strip.lines,
+          get_exposure (writer, meta), error);
+  gst_buffer_unmap (buffer, &map);
+  return written;
+}
+
+static gboolean
+take (GstCubeWriter *writer, GstBuffer *buffer, gboolean may_lag, GError **error)
+{
+  if (!writer->info)
+    return FAIL (error, FRAME, "a buffer came before any caps; set " GST_CUBE_MEDIA_TYPE " caps");
+  /* This buffer comes down from its device while the last is being written. */
+  if ((writer->behind && gst_buffer_n_memory (buffer) &&
+          !gst_cube_memory_prefetch (gst_buffer_peek_memory (buffer, 0), error)) ||
+      !catch_up (writer, error) || !advance (writer, buffer, error))
+    return FALSE;
+
+  gboolean last = writer->strip.first_line + writer->strip.lines == writer->info->height;
+  if (may_lag && writer->output && !last) {
+    writer->behind = gst_cube_appending_start (writer->output, writer->info, buffer,
+        writer->strip.lines, get_exposure (writer, gst_buffer_get_cube_meta (buffer)), error);
+    return writer->behind != NULL;
+  }
+  return write_now (writer, buffer, error) &&
+      (!writer->per_image || !last || gst_cube_writer_finish (writer, error));
+}
+
 /**
  * gst_cube_writer_write:
  * @buffer: an image or a strip, resident or not, as last described
@@ -276,22 +334,19 @@ advance (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
 gboolean
 gst_cube_writer_write (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
 {
-  const GstCubeMeta *meta = gst_buffer_get_cube_meta (buffer);
-  GstMapInfo map;
+  return take (writer, buffer, FALSE, error);
+}
 
-  if (!writer->info)
-    return FAIL (error, FRAME, "a buffer came before any caps; set " GST_CUBE_MEDIA_TYPE " caps");
-  if (!advance (writer, buffer, error) || !gst_cube_buffer_read (buffer, &map, error))
-    return FALSE;
-
-  gboolean written = (writer->output || open_file (writer, meta ? meta->source : NULL, error)) &&
-      gst_cube_output_write (writer->output, writer->info, map.data, writer->strip.lines,
-          meta && meta->exposure > 0 ? (GstCubeExposure){ meta->exposure } : writer->exposure,
-          error);
-  gst_buffer_unmap (buffer, &map);
-
-  if (written && writer->per_image &&
-      writer->strip.first_line + writer->strip.lines == writer->info->height)
-    return gst_cube_writer_finish (writer, error);
-  return written;
+/**
+ * gst_cube_writer_submit:
+ *
+ * As gst_cube_writer_write(), but unless the stream is live, a large strip that does not end its
+ * image may be written while the caller makes the next. If that fails, so does the next call that
+ * writes or finishes.
+ */
+gboolean
+gst_cube_writer_submit (GstCubeWriter *writer, GstBuffer *buffer, GError **error)
+{
+  return take (
+      writer, buffer, !writer->live && gst_buffer_get_size (buffer) >= SMALLEST_BEHIND, error);
 }

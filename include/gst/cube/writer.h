@@ -15,6 +15,8 @@ GST_CUBE_API void gst_cube_writer_free (GstCubeWriter *writer);
 GST_CUBE_API void gst_cube_writer_set_info (GstCubeWriter *writer, const GstCubeInfo *info);
 GST_CUBE_API gboolean gst_cube_writer_write (
     GstCubeWriter *writer, GstBuffer *buffer, GError **error);
+GST_CUBE_API gboolean gst_cube_writer_submit (
+    GstCubeWriter *writer, GstBuffer *buffer, GError **error);
 GST_CUBE_API gboolean gst_cube_writer_is_per_image (GstCubeWriter *writer);
 GST_CUBE_API guint64 gst_cube_writer_get_missing_lines (GstCubeWriter *writer);
 GST_CUBE_API void gst_cube_writer_flush (GstCubeWriter *writer);
