@@ -125,6 +125,14 @@ def test_npy_as_numpy_saves_it(run, kind, order):
     np.testing.assert_array_equal(rewrite(run, "in.npy", "lines=3")[0], cube)
 
 
+def test_fortran_columns_that_are_too_long_to_read_together(run):
+    cube = np.random.default_rng(8).random((4200, 60, 40))
+    np.save("in.npy", np.asfortranarray(cube))
+    assert np.array_equal(rewrite(run, "in.npy")[0], cube)
+    for path in ("in.npy", "again.img"):
+        Path(path).unlink()
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 def test_npy_of_fewer_axes(run, version):
     for array, expected in ((CUBE[..., 0], CUBE[..., :1]), (CUBE[0, 0], CUBE[:1, :1])):
@@ -182,7 +190,8 @@ def test_tiff_strips_tiles_planes_and_pages(run, tifffile, kind, blocks, planar)
         compression="zlib" if blocks else None,
         **blocks,
     )
-    np.testing.assert_array_equal(rewrite(run, "in.tif", "lines=5")[0], cube)
+    for lines in (5, 19, 37):
+        np.testing.assert_array_equal(rewrite(run, "in.tif", f"lines={lines}")[0], cube)
 
 
 def test_tiff_pages_that_are_no_bands(run, tifffile):

@@ -290,8 +290,8 @@ def test_bad_location(run, setting, message):
     assert not os.listdir()
 
 
-def fill_disk(pipeline):
-    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 500; exec "$@"', "-", "gst-launch-1.0"]
+def fill_disk(pipeline, kib=500):
+    limited = ["bash", "-c", f'trap "" XFSZ; ulimit -f {kib}; exec "$@"', "-", "gst-launch-1.0"]
     result = execute([*limited, *pipeline.split()], check=False)
     assert result.status != 0
     assert ["Make room" in error for error in result.errors] == [True]
@@ -324,6 +324,17 @@ def test_full_disk_keeps_whole_lines(run, layout, height):
     kept = envi.read("o.hdr")[0]
     assert len(kept) == 500 * 1024 // 20000
     np.testing.assert_array_equal(kept, envi.read("whole.hdr")[0][: len(kept)])
+
+
+@pytest.mark.parametrize("height", [0, 90])
+@pytest.mark.parametrize("buffers", [2, 3])
+def test_full_disk_under_a_strip_that_is_written_behind(run, height, buffers):
+    """Strips are 1.2 MB, and the second does not fit. Whatever follows it reports that."""
+    caps = f"video/x-cube,width=1000,bands=20,height={height}"
+    source = f"cudaimagesrc lines=30 num-buffers={buffers} ! {caps}"
+    run(f"{source} ! cudaimagesink location=whole.hdr")
+    fill_disk(f"{source} ! cudaimagesink location=o.hdr", 2000)
+    np.testing.assert_array_equal(envi.read("o.hdr")[0], envi.read("whole.hdr")[0][:51])
 
 
 @pytest.mark.parametrize(

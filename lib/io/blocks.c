@@ -14,6 +14,12 @@ clear_block (gpointer block)
   g_free (((Block *) block)->samples);
 }
 
+static guint
+count_lines (const GstCubeBlocks *blocks, guint first_line)
+{
+  return MIN (blocks->lines, blocks->info->height - first_line);
+}
+
 static const guint8 *
 find_line (GstCubeBlocks *blocks, guint plane, guint line, gsize line_size, GError **error)
 {
@@ -25,7 +31,7 @@ find_line (GstCubeBlocks *blocks, guint plane, guint line, gsize line_size, GErr
         blocks->lines, blocks->path);
   if (line < block->first_line || line >= block->first_line + block->lines) {
     guint first = line - line % blocks->lines;
-    guint lines = MIN (blocks->lines, blocks->info->height - first);
+    guint lines = count_lines (blocks, first);
     block->lines = 0;
     if (!blocks->load (blocks, plane, first, lines, block->samples, error))
       return NULL;
@@ -51,6 +57,17 @@ gst_cube_blocks_read (
   }
   for (gsize row = 0, count; row < rows->rows; row += count) {
     GstCubePosition at = gst_cube_rows_locate (rows, info, row);
+    guint lines = count_lines (blocks, at.line);
+
+    count = lines * rows_per_line;
+    /* A block that is wanted whole need not be kept. */
+    if (at.column == 0 && at.line % blocks->lines == 0 && count <= rows->rows - row &&
+        at.line + lines <= rows->first_line + rows->lines) {
+      if (!blocks->load (blocks, at.band, at.line, lines, samples + row * row_size, error))
+        return FALSE;
+      continue;
+    }
+
     const guint8 *line = find_line (blocks, at.band, at.line, rows_per_line * row_size, error);
     if (!line)
       return FALSE;

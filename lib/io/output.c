@@ -3,6 +3,7 @@
 #include "envi/envi.h"
 #include "fail.h"
 #include "notes.h"
+#include "raster.h"
 #include "text.h"
 #include "tiff/tiff.h"
 
@@ -36,28 +37,6 @@ gst_cube_output_create (
                                                    : gst_cube_tiff_create (data, &pixels, error);
 }
 
-static void
-gather_pixels (const GstCubeInfo *info, GstCubeStrides strides, const guint8 *line, guint8 *pixels)
-{
-#define GATHER(bytes) \
-  case bytes: \
-    for (gsize x = 0; x < info->width; x++) { \
-      for (gsize band = 0; band < info->bands; band++, pixels += (bytes)) \
-        memcpy (pixels, line + (x * strides.column + band * strides.band) * (bytes), bytes); \
-    } \
-    break
-
-  switch (gst_cube_format_get_size (info->format)) {
-    GATHER (1);
-    GATHER (2);
-    GATHER (4);
-    GATHER (8);
-    default:
-      g_assert_not_reached ();
-  }
-#undef GATHER
-}
-
 gboolean
 gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info, const guint8 *samples,
     guint lines, GstCubeExposure exposure, GError **error)
@@ -77,7 +56,9 @@ gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info, const gui
 
   for (guint line = 0; line < lines; line++) {
     guint8 *pixels = block + line % step * line_size;
-    gather_pixels (info, strides, samples + line * strides.line * size, halves ? halves : pixels);
+    gst_cube_gather (halves ? halves : pixels, samples + line * strides.line * size, size,
+        (GstCubeAxis){ info->width, info->bands, strides.column },
+        (GstCubeAxis){ info->bands, 1, strides.band });
     if (halves)
       gst_cube_widen_halves (halves, line_size / sizeof (gfloat), (gfloat *) pixels);
     if (((line + 1) % step == 0 || line + 1 == lines) &&

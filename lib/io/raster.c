@@ -156,6 +156,30 @@ gst_cube_raster_write (
 }
 
 void
+gst_cube_gather (
+    guint8 *to, const guint8 *from, gsize sample_size, GstCubeAxis outer, GstCubeAxis inner)
+{
+#define GATHER(bytes) \
+  case bytes: \
+    for (gsize i = 0; i < outer.count; i++) { \
+      for (gsize j = 0; j < inner.count; j++) \
+        memcpy (to + (i * outer.to + j * inner.to) * (bytes), \
+            from + (i * outer.from + j * inner.from) * (bytes), bytes); \
+    } \
+    break
+
+  switch (sample_size) {
+    GATHER (1);
+    GATHER (2);
+    GATHER (4);
+    GATHER (8);
+    default:
+      g_assert_not_reached ();
+  }
+#undef GATHER
+}
+
+void
 gst_cube_widen_halves (gconstpointer halves, gsize count, gfloat *floats)
 {
   static gfloat table[G_MAXUINT16 + 1];

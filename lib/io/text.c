@@ -55,10 +55,11 @@ gboolean
 gst_cube_text_to_number (const gchar *text, gchar mark, gdouble *number)
 {
   gchar copy[128], *end;
+  gsize length = strlen (text);
 
-  if (g_strlcpy (copy, text, sizeof copy) >= sizeof copy || (mark != '.' && strchr (copy, '.')))
+  if (length >= sizeof copy || (mark != '.' && strchr (text, '.')))
     return FALSE;
-  g_strstrip (copy);
+  g_strstrip (memcpy (copy, text, length + 1));
   if ((end = strchr (copy, mark)))
     *end = '.';
   *number = g_ascii_strtod (copy, &end);
@@ -68,6 +69,11 @@ gst_cube_text_to_number (const gchar *text, gchar mark, gdouble *number)
 const gchar *
 gst_cube_number_to_text (gchar text[G_ASCII_DTOSTR_BUF_SIZE], gdouble number)
 {
+  /* A table of counts is written several times faster this way. */
+  if (number >= 1 && number <= G_MAXUINT && number == (guint) number) {
+    g_snprintf (text, G_ASCII_DTOSTR_BUF_SIZE, "%u", (guint) number);
+    return text;
+  }
   g_ascii_formatd (text, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", number);
   if (g_ascii_strtod (text, NULL) != number)
     g_ascii_dtostr (text, G_ASCII_DTOSTR_BUF_SIZE, number);

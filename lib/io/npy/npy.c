@@ -9,6 +9,9 @@
 
 #define MAX_PREAMBLE_SIZE 65536
 #define BLOCK_SIZE (64 << 20)
+/* Neighbouring columns are read at once, unless what lies between costs more than another call. */
+#define READ_SIZE (128 << 10)
+#define LARGEST_GAP 4096
 
 static const struct {
   const gchar *name;
@@ -42,15 +45,19 @@ load_columns (GstCubeBlocks *blocks, guint band, guint first_line, guint lines, 
   const Columns *self = (Columns *) blocks;
   const GstCubeInfo *info = blocks->info;
   gsize size = gst_cube_format_get_size (info->format);
-  g_autofree guint8 *column = g_malloc_n (lines, size);
+  gsize step = (info->height - lines) * size > LARGEST_GAP
+      ? 1
+      : CLAMP (READ_SIZE / (info->height * size), 1, info->width);
+  g_autofree guint8 *stored = g_malloc_n ((step - 1) * info->height + lines, size);
 
-  for (gsize x = 0; x < info->width; x++) {
+  for (gsize x = 0; x < info->width; x += step) {
+    gsize columns = MIN (step, info->width - x);
     guint64 start = ((guint64) band * info->width + x) * info->height + first_line;
-    if (!gst_cube_read_at (
-            self->fd, blocks->path, self->offset + start * size, column, lines * size, error))
+    if (!gst_cube_read_at (self->fd, blocks->path, self->offset + start * size, stored,
+            ((columns - 1) * info->height + lines) * size, error))
       return FALSE;
-    for (gsize y = 0; y < lines; y++)
-      memcpy (samples + (y * info->width + x) * size, column + y * size, size);
+    gst_cube_gather (samples + x * size, stored, size, (GstCubeAxis){ lines, info->width, 1 },
+        (GstCubeAxis){ columns, 1, info->height });
   }
   return TRUE;
 }

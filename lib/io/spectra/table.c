@@ -32,13 +32,18 @@ add_cell (void *bytes, size_t size, void *data)
     return;
   }
 
-  g_autoptr (GString) text = g_string_new_len (bytes, (gssize) size);
-  parser->line += g_string_replace (text, "\n", " ", 0);
-  g_string_replace (text, "\u00A0", " ", 0);
-  g_string_replace (text, "\u202F", " ", 0);
-  g_ptr_array_add (table->cells, g_string_chunk_insert (table->strings, g_strstrip (text->str)));
+  gchar *cell = g_string_chunk_insert_len (table->strings, bytes, (gssize) size);
+  /* Any of these bytes may start a line break or a space that does not break. */
+  if (strpbrk (cell, "\n\xc2\xe2")) {
+    g_autoptr (GString) text = g_string_new (cell);
+    parser->line += g_string_replace (text, "\n", " ", 0);
+    g_string_replace (text, "\u00A0", " ", 0);
+    g_string_replace (text, "\u202F", " ", 0);
+    memcpy (cell, text->str, text->len + 1);
+  }
+  g_ptr_array_add (table->cells, g_strstrip (cell));
   parser->row.length++;
-  if (text->str[0])
+  if (cell[0])
     parser->row.filled = parser->row.length;
 }
 
@@ -116,8 +121,13 @@ parse_number (const gchar *cell, gchar decimal_mark, gchar group_mark, gdouble *
 {
   const gchar marks[] = { group_mark, ' ', '\'' };
 
-  if (!is_grouped (cell, group_mark) && gst_cube_text_to_number (cell, decimal_mark, number))
-    return TRUE;
+  if (!is_grouped (cell, group_mark)) {
+    if (gst_cube_text_to_number (cell, decimal_mark, number))
+      return TRUE;
+    /* Finding the decimal mark tries every cell with the wrong one too, so that has to be quick. */
+    if (!strpbrk (cell, " '%\xe2"))
+      return FALSE;
+  }
 
   g_autoptr (GString) text = g_string_new (cell);
   gboolean percent = g_str_has_suffix (cell, "%");
