@@ -19,6 +19,7 @@
     <file>device/host/kernels/maths.h</file>
     <file>device/host/kernels/memory.h</file>
     <file>device/host/kernels/moments.h</file>
+    <file>device/host/kernels/pixels.h</file>
     <file>device/host/kernels/samples.h</file>
     <file>device/host/kernels/spectra.h</file>
     <file>device/host/kernels/transform.h</file>

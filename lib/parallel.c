@@ -6,36 +6,70 @@
 
 #define BYTES_PER_SHARE ((gsize) 512 << 10)
 
+/* A thread takes this fraction of its part of what is left: long runs at first, and short ones at
+ * the end, so that all finish together. */
+#define BITES 4
+
+/* Counted, since a helper may wake when all is done, and the caller does not wait for that. */
 typedef struct {
   gsize count;
   gsize share;
+  guint threads;
   GstCubeShareFunc func;
   gconstpointer data;
   atomic_size_t next;
+  atomic_uint woken;
   GMutex lock;
-  GCond idle;
-  guint helpers;
+  GCond finished;
+  gsize done;
 } Job;
+
+static GThreadPool *get_pool (void);
+
+static void
+clear_job (gpointer data)
+{
+  g_cond_clear (&((Job *) data)->finished);
+  g_mutex_clear (&((Job *) data)->lock);
+}
+
+/* Waking a thread takes microseconds, so each wakes only two more. */
+static void
+wake_helpers (Job *job)
+{
+  for (guint i = 0; i < 2 && job->next < job->count && ++job->woken < job->threads; i++)
+    g_thread_pool_push (get_pool (), g_atomic_rc_box_acquire (job), NULL);
+}
 
 static void
 work (Job *job)
 {
-  gsize first;
+  gsize done = 0;
 
-  while ((first = atomic_fetch_add (&job->next, job->share)) < job->count)
-    job->func (first, MIN (first + job->share, job->count), job->data);
+  wake_helpers (job);
+  for (gsize first = job->next; first < job->count;) {
+    gsize left = job->count - first, shares = MAX (left / job->share / job->threads / BITES, 1);
+    gsize end = first + MIN (shares * job->share, left);
+
+    if (atomic_compare_exchange_weak (&job->next, &first, end)) {
+      job->func (first, end, job->data);
+      done += end - first;
+      first = job->next;
+    }
+  }
+
+  g_mutex_lock (&job->lock);
+  job->done += done;
+  if (job->done == job->count)
+    g_cond_signal (&job->finished);
+  g_mutex_unlock (&job->lock);
 }
 
 static void
-help (gpointer data, gpointer unused)
+help (gpointer job, gpointer unused)
 {
-  Job *job = data;
-
   work (job);
-  g_mutex_lock (&job->lock);
-  if (--job->helpers == 0)
-    g_cond_signal (&job->idle);
-  g_mutex_unlock (&job->lock);
+  g_atomic_rc_box_release_full (job, clear_job);
 }
 
 static guint
@@ -58,24 +92,49 @@ get_pool (void)
 }
 
 void
-gst_cube_parallel_for (gsize count, gsize share, GstCubeShareFunc func, gconstpointer data)
+gst_cube_parallel_for_runs (gsize count, gsize share, GstCubeShareFunc func, gconstpointer data)
 {
   gsize shares = count / share;
-  guint helpers = shares > 1 ? MIN (shares, count_cores ()) - 1 : 0;
-  Job job = { count, share, func, data, .helpers = helpers };
+  guint threads = shares > 1 ? MIN (shares, count_cores ()) : 1;
 
-  g_mutex_init (&job.lock);
-  g_cond_init (&job.idle);
-  for (guint i = 0; i < helpers; i++)
-    g_thread_pool_push (get_pool (), &job, NULL);
-  work (&job);
+  if (threads == 1) {
+    if (count)
+      func (0, count, data);
+    return;
+  }
 
-  g_mutex_lock (&job.lock);
-  while (job.helpers)
-    g_cond_wait (&job.idle, &job.lock);
-  g_mutex_unlock (&job.lock);
-  g_cond_clear (&job.idle);
-  g_mutex_clear (&job.lock);
+  Job *job = g_atomic_rc_box_new (Job);
+  *job = (Job){ count, share, threads, func, data };
+  g_mutex_init (&job->lock);
+  g_cond_init (&job->finished);
+  work (job);
+
+  g_mutex_lock (&job->lock);
+  while (job->done < count)
+    g_cond_wait (&job->finished, &job->lock);
+  g_mutex_unlock (&job->lock);
+  g_atomic_rc_box_release_full (job, clear_job);
+}
+
+typedef struct {
+  gsize share;
+  GstCubeShareFunc func;
+  gconstpointer data;
+} Sharing;
+
+static void
+cut_run (gsize first, gsize end, gconstpointer data)
+{
+  const Sharing *sharing = data;
+
+  for (; first < end; first += sharing->share)
+    sharing->func (first, MIN (first + sharing->share, end), sharing->data);
+}
+
+void
+gst_cube_parallel_for (gsize count, gsize share, GstCubeShareFunc func, gconstpointer data)
+{
+  gst_cube_parallel_for_runs (count, share, cut_run, &(Sharing){ share, func, data });
 }
 
 typedef struct {

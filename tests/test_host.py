@@ -12,6 +12,7 @@ from chains import CALIBRATE, JOBS
 from cubes import check, pixels, play, scene
 from envi import LAYOUTS
 from reference import Cube
+from test_statistics import assert_close, reflectance, score, stage
 
 # The compiler, what it is told after -march=native, and the CPU's flag that this needs.
 COMPILERS = {
@@ -49,6 +50,13 @@ def run(request, device, tmp_path_factory):
 )
 def test_chain(run, shape, format, ops, layout):
     check(run, scene(shape, format, layout), ops)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("op", "shape"), [("rx", (13, 45, 301)), ("mnf", (9, 45, 19))])
+def test_statistics(run, op, shape, layout):
+    cube = reflectance(shape, layout)
+    assert_close(play(run, cube, stage(op))[0].samples, score(op, cube.samples))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

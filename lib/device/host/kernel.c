@@ -11,13 +11,12 @@
 
 /* About 50 microseconds of work: less is not worth waking a thread for. */
 #define SAMPLES_PER_SHARE ((gsize) 256 << 10)
-/* A block fetches the next one's samples, so a thread should have long runs of them. */
-#define MOST_SHARES 256
 
 typedef struct {
   gint fd;
   gpointer module;
-  void (*run) (const GstCubeArguments *arguments, const GstCubeWord *tables, gsize block);
+  void (*run) (
+      const GstCubeArguments *arguments, const GstCubeWord *tables, gsize first, gsize end);
   GBytes *tables;
   GstCubeGeometry geometry;
 } Kernel;
@@ -78,8 +77,7 @@ run_blocks (gsize first, gsize end, gconstpointer data)
   const Launch *launch = data;
   const GstCubeWord *tables = g_bytes_get_data (launch->kernel->tables, NULL);
 
-  for (gsize block = first; block < end; block++)
-    launch->kernel->run (launch->arguments, tables, block);
+  launch->kernel->run (launch->arguments, tables, first, end);
 }
 
 static gboolean
@@ -89,8 +87,7 @@ kernel_launch (GstCubeDevice *device, gpointer data, gpointer stream,
   const Kernel *kernel = data;
   gsize blocks = gst_cube_geometry_count_blocks (&kernel->geometry, arguments->lines);
 
-  gst_cube_parallel_for (blocks,
-      MAX (SAMPLES_PER_SHARE / kernel->geometry.block_samples, blocks / MOST_SHARES) + 1,
+  gst_cube_parallel_for_runs (blocks, SAMPLES_PER_SHARE / kernel->geometry.block_samples + 1,
       run_blocks, &(Launch){ kernel, arguments });
   return TRUE;
 }

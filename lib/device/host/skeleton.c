@@ -6,6 +6,7 @@
 #define MOST_TILED_BANDS 2048
 /* A CPU follows about so many runs of memory at once by itself. */
 #define STREAMS 16
+#define PRODUCT_PIXELS 64
 #define WIDEST_BLOCK 4096
 
 static void
@@ -99,8 +100,7 @@ begin_product (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
   guint bands = program->input->bands;
 
-  *geometry = (GstCubeGeometry){ .width = program->input->width,
-    .columns = MIN (GST_ROUND_UP_16 (TILE_BYTES / sizeof (gdouble) / bands), 1024) };
+  *geometry = (GstCubeGeometry){ .width = program->input->width, .columns = PRODUCT_PIXELS };
   geometry->block_samples = (gsize) geometry->columns * bands * (bands / 16 + 1);
   return gst_cube_source_new (program, geometry);
 }
@@ -116,6 +116,7 @@ gst_cube_host_specialise (const GstCubeProgram *program, GstCubeGeometry *geomet
   include (source, "memory.h");
   include (source, "spectra.h");
   if (program->product) {
+    include (source, "pixels.h");
     include (source, program->product == GST_CUBE_PRODUCT_MOMENTS ? "moments.h" : "transform.h");
   } else if (program->items) {
     include (source, "items.h");

@@ -32,8 +32,8 @@ add_total (double *total, double more)
 
 INLINE void item (const Place *at, int line, unsigned index);
 
-void
-gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
+INLINE void
+run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
 {
   const size_t blocks_per_line = (ITEMS + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS;
   const unsigned start = block % blocks_per_line * BLOCK_COLUMNS;
@@ -41,4 +41,12 @@ gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, siz
 
   for (unsigned index = start; index < start + BLOCK_COLUMNS && index < ITEMS; index++)
     item (&at, block / blocks_per_line, index);
+}
+
+void
+gst_cube_pass (
+    const GstCubeArguments *arguments, const GstCubeWord *tables, size_t first, size_t end)
+{
+  for (size_t block = first; block < end; block++)
+    run_block (arguments, tables, block);
 }

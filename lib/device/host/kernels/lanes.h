@@ -32,6 +32,8 @@
 typedef VECTOR (float) V;
 typedef VECTOR (int) M;
 typedef VECTOR (unsigned) U;
+/* Only for arithmetic: compilers compare vectors that are wider than a register lane by lane. */
+typedef VECTOR (double) Doubles;
 
 #define EACH_LANE(value) \
   ({ \

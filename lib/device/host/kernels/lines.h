@@ -22,8 +22,8 @@ find_block (const GstCubeArguments *arguments, size_t block)
       block % BLOCKS_PER_LINE * BLOCK_COLUMNS * IN_COLUMN_STRIDE;
 }
 
-void
-gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
+INLINE void
+run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
 {
   const size_t lines = arguments->lines, line = block / BLOCKS_PER_LINE;
   const size_t start = block % BLOCKS_PER_LINE * BLOCK_COLUMNS, left = fit (start, LANES);
@@ -75,4 +75,12 @@ gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, siz
         (end - left) * sizeof (Out), streamed);
   if ((OUT_STAGED || OUT_TRANSPOSED) && streamed)
     end_streaming ();
+}
+
+void
+gst_cube_pass (
+    const GstCubeArguments *arguments, const GstCubeWord *tables, size_t first, size_t end)
+{
+  for (size_t block = first; block < end; block++)
+    run_block (arguments, tables, block);
 }

@@ -1,9 +1,6 @@
 /* The functions of arithmetic.h that are a device's own. The C library's would take a lane at a
  * time. The polynomials are Taylor's, and the results are within two units in the last place. */
 
-/* Only for arithmetic: compilers compare vectors that are wider than a register lane by lane. */
-typedef VECTOR (double) Doubles;
-
 #define LN_2 0.6931471805599453
 /* Its product with an exponent is exact. */
 #define LN_2_HIGH 0.693359375f

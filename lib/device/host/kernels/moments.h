@@ -1,92 +1,137 @@
-/* The moments of pixels on a CPU. A block centres its pixels into a tile that stays in the cache,
- * and adds their products to the totals a few rows at a time. */
+/* The moments of pixels on a CPU. A thread adds up the products of all its blocks by itself, and
+ * only then adds them to the totals. */
 
-#define DOUBLES (LANES / 2)
-#define ROWS 4
-#define SPAN (2 * DOUBLES)
-#define SPANS ((IN_BANDS + SPAN - 1) / SPAN)
+#define SPANS ((IN_BANDS + LANES - 1) / LANES)
+/* The rows of products that a thread has room for. With more, it goes through its blocks again. */
+#define ROOM ROUND_UP ((512 << 10) / (SPANS * LANES * sizeof (double)), ROWS)
+#define KEPT_ROWS (IN_BANDS < ROOM ? ROUND_UP (IN_BANDS, ROWS) : ROOM)
 
-typedef __attribute__ ((vector_size (DOUBLES * sizeof (double)), may_alias)) double D;
-typedef double Tile[SPANS][BLOCK_COLUMNS][SPAN];
+/* Centred pixels, a span of bands after another. Those that take no part are zero. */
+typedef D Tile[SPANS][BLOCK_COLUMNS][2];
 
-/* Returns how many pixels take part. */
-INLINE size_t
-fill_tile (Tile tile, const GstCubeArguments *arguments, size_t first, const float *origin)
+typedef struct {
+  double count;
+  D sums[SPANS][2];
+  D products[KEPT_ROWS / ROWS][SPANS][ROWS][2];
+} Moments;
+
+/* Returns which of the pixels take part. */
+INLINE M
+centre (V bands[IN_BANDS], const GstCubeArguments *arguments, size_t first)
 {
-  const size_t pixels = (size_t) arguments->lines * WIDTH;
-  size_t count = 0;
+  const float *origin =
+      (const float *) ((const double *) arguments->totals + GST_CUBE_MOMENTS_ORIGIN (IN_BANDS));
+  V next[DIFFERENCES ? IN_BANDS : 1];
+  M sound;
 
-  for (size_t pixel = first; pixel < first + BLOCK_COLUMNS; pixel++) {
-    const float *spectrum = (const float *) arguments->input + PIXEL_OFFSET (IN, pixel);
-    float centred[SPANS * SPAN];
-    int spoilt = 0;
-
-    if (!IS_SAMPLED (pixel, pixels))
-      continue;
-    for (size_t band = 0; band < IN_BANDS; band++)
-      centred[band] =
-          READ_SAMPLE (spectrum + band * IN_BAND_STRIDE (arguments->lines)) - origin[band];
-    for (size_t band = IN_BANDS; band < SPANS * SPAN; band++)
-      centred[band] = 0;
-    for (size_t band = 0; band < SPANS * SPAN; band++)
-      spoilt |= centred[band] * 0 != 0;
-    for (size_t span = 0; span < SPANS; span++) {
-      for (size_t i = 0; i < SPAN; i++)
-        tile[span][count][i] = centred[span * SPAN + i];
-    }
-    count += !spoilt;
+  for (int lane = 0; lane < LANES; lane++)
+    sound[lane] = IS_SAMPLED (first + lane, count_pixels (arguments)) ? -1 : 0;
+  read_pixels (bands, arguments, first);
+  if (DIFFERENCES)
+    read_pixels (next, arguments, first + 1);
+  for (size_t band = 0; band < IN_BANDS; band++) {
+    bands[band] -= DIFFERENCES ? next[band] : splat (origin[band]);
+    sound &= bands[band] * 0 == 0;
   }
-  return count;
+  return sound;
 }
 
-INLINE void
-multiply_rows (D products[ROWS][2 * SPANS], Tile tile, size_t count, size_t row, size_t span)
+/* Returns how many pixels it has, and adds them to the count and the sums. */
+INLINE size_t
+fill_tile (Tile tile, Moments *moments, const GstCubeArguments *arguments, size_t first)
 {
-  D sums[ROWS][2] = { 0 };
+  size_t done = 0;
+
+  for (; done < BLOCK_COLUMNS && first + done < count_pixels (arguments); done += LANES) {
+    V bands[IN_BANDS];
+    const M sound = centre (bands, arguments, first + done);
+
+    for (int lane = 0; lane < LANES; lane++)
+      moments->count -= sound[lane];
+    for (size_t span = 0; span < SPANS; span++) {
+      D sums[2] = { moments->sums[span][0], moments->sums[span][1] };
+      M rows[LANES];
+
+      UNROLL_ALL
+      for (int i = 0; i < LANES; i++)
+        rows[i] = span * LANES + i < IN_BANDS ? (M) bands[span * LANES + i] & sound : (M){ 0 };
+      transpose (rows);
+      UNROLL_ALL
+      for (int i = 0; i < LANES; i++) {
+        widen (tile[span][done + i], (V) rows[i]);
+        sums[0] += tile[span][done + i][0], sums[1] += tile[span][done + i][1];
+      }
+      moments->sums[span][0] = sums[0], moments->sums[span][1] = sums[1];
+    }
+  }
+  return done;
+}
+
+/* Multiplies the rows from @row by one or both @halves of a span. */
+INLINE void
+multiply_rows (D products[ROWS][2], Tile tile, size_t count, size_t row, size_t span, int halves)
+{
+  const double *factors = (const double *) tile[row / LANES] + row % LANES;
+  D sums[2 * ROWS] = { 0 };
 
   for (size_t pixel = 0; pixel < count; pixel++) {
     UNROLL_ALL
-    for (int i = 0; i < 2 * ROWS; i++)
-      sums[i / 2][i % 2] +=
-          tile[row / SPAN][pixel][row % SPAN + i / 2] * ((const D *) tile[span][pixel])[i % 2];
+    for (int i = 0; i < halves * ROWS; i++)
+      sums[i] += factors[pixel * LANES + i / halves] * tile[span][pixel][i % halves];
   }
   UNROLL_ALL
-  for (int i = 0; i < 2 * ROWS; i++)
-    products[i / 2][2 * span + i % 2] = sums[i / 2][i % 2];
+  for (int i = 0; i < halves * ROWS; i++)
+    products[i / halves][i % halves] += sums[i];
 }
 
-/* Far cheaper than an atomic addition for each total, and held too briefly to sleep on. */
 INLINE void
-add_totals (double *totals, const double *more, size_t count, char *lock)
+add_block (Moments *moments, const GstCubeArguments *arguments, size_t block, size_t top)
+{
+  Fetcher fetcher = start_fetching (arguments, block + 1);
+  Tile tile;
+  const size_t count = fill_tile (tile, moments, arguments, block * BLOCK_COLUMNS);
+
+  for (size_t row = top; row < top + KEPT_ROWS && row < IN_BANDS; row += ROWS) {
+    for (size_t span = 0; span <= row / LANES; span++) {
+      D (*products)[2] = moments->products[(row - top) / ROWS][span];
+
+      fetch_piece (&fetcher, KEPT_ROWS / ROWS * SPANS / 2 + 1);
+      if (row + ROWS > span * LANES + DOUBLES)
+        multiply_rows (products, tile, count, row, span, 2);
+      else
+        multiply_rows (products, tile, count, row, span, 1);
+    }
+  }
+}
+
+/* Adds @count doubles, which lie in spans that are @stride apart. A lock is far cheaper than an
+ * atomic addition for each, and is held too briefly to sleep on. */
+INLINE void
+add_totals (double *totals, const void *more, size_t count, size_t stride, char *lock)
 {
   while (__atomic_test_and_set (lock, __ATOMIC_ACQUIRE))
     ;
   for (size_t i = 0; i < count; i++)
-    totals[i] += more[i];
+    totals[i] += ((const double *) more)[i / LANES * stride + i % LANES];
   __atomic_clear (lock, __ATOMIC_RELEASE);
 }
 
 void
-gst_cube_pass (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
+gst_cube_pass (
+    const GstCubeArguments *arguments, const GstCubeWord *tables, size_t first, size_t end)
 {
-  static char locks[IN_BANDS + 2];
+  static char locks[IN_BANDS + 2][CACHE_LINE];
   double *totals = arguments->totals;
-  Tile tile __attribute__ ((aligned (sizeof (D))));
-  D products[ROWS][2 * SPANS], sums[2 * SPANS] = { 0 };
-  const size_t count = fill_tile (tile, arguments, block * BLOCK_COLUMNS,
-      (const float *) (totals + GST_CUBE_MOMENTS_ORIGIN (IN_BANDS)));
+  Moments moments;
 
-  for (size_t row = 0; row < IN_BANDS; row += ROWS) {
-    for (size_t span = 0; span <= row / SPAN; span++)
-      multiply_rows (products, tile, count, row, span);
-    for (size_t i = row; i < row + ROWS && i < IN_BANDS; i++)
-      add_totals (totals + GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + i * IN_BANDS,
-          (const double *) products[i - row], i + 1, &locks[i]);
+  for (size_t top = 0; top < IN_BANDS; top += KEPT_ROWS) {
+    __builtin_memset (&moments, 0, sizeof moments);
+    for (size_t block = first; block < end; block++)
+      add_block (&moments, arguments, block, top);
+    for (size_t i = 0, row = top; i < KEPT_ROWS && row < IN_BANDS; i++, row++)
+      add_totals (totals + GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + row * IN_BANDS,
+          moments.products[i / ROWS][0][i % ROWS], row + 1, ROWS * LANES, locks[row]);
   }
-  for (size_t pixel = 0; pixel < count; pixel++) {
-    for (size_t i = 0; i < 2 * SPANS; i++)
-      sums[i] += ((const D *) tile[i / 2][pixel])[i % 2];
-  }
-  add_totals (totals + GST_CUBE_MOMENTS_SUMS, (const double *) sums, IN_BANDS, &locks[IN_BANDS]);
-  add_totals (totals + GST_CUBE_MOMENTS_COUNT, &(double){ count }, 1, &locks[IN_BANDS + 1]);
+  add_totals (totals + GST_CUBE_MOMENTS_SUMS, moments.sums, IN_BANDS, LANES, locks[IN_BANDS]);
+  add_totals (totals + GST_CUBE_MOMENTS_COUNT, &moments.count, 1, 0, locks[IN_BANDS + 1]);
 }
