@@ -1,4 +1,4 @@
-"""Times a line camera through upload, calibrate, sam, classify and download."""
+"""Times a line camera from upload to labels on the host, and each mode of upload alone."""
 
 import argparse
 import json
@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 from jobs import BUILD, JOBS, Shape, write_inputs
+from upload_modes import MODES, Mode, time_torch
 
-LINE = Shape(1024, 1, 224, "bil", 1)
-SHORT_LINE = Shape(64, 1, 16, "bil", 1)
-LARGE = Shape(4096, 1, 4096, "bil", 1)
+LINE = Mode(1024, 224)
+SHORT_LINE = Mode(64, 16)
 UPLOAD = ["cudaimageupload", "name=in"]
 SINK = ["!", "fakesink", "name=out", "async=false", "enable-last-sample=false"]
 CHAIN = [
@@ -31,17 +31,15 @@ class Camera:
     device: str
     seconds: float
 
-    def play(self, shape: Shape, memory: str, rate: int, frames: int, pipeline: list[str]) -> Any:
-        caps = (
-            f"video/x-raw,format=GRAY16_LE,width={shape.width},height={shape.bands},framerate=0/1"
-        )
+    def play(self, mode: Mode, memory: str, rate: int, frames: int, pipeline: list[str]) -> Any:
+        numbers = map(str, (rate, frames, mode.group, mode.size))
         plugins = os.pathsep.join([str(BUILD / "gst"), os.environ.get("GST_PLUGIN_PATH", "")])
         program = BUILD / "benchmarks" / "time-camera"
         with tempfile.TemporaryDirectory() as folder:
             if "cudakernelfilter" in pipeline:
-                write_inputs(Path(folder), shape, 1)
+                write_inputs(Path(folder), Shape(mode.width, 1, mode.rows, "bil", 1), 1)
             output = subprocess.check_output(
-                [program, memory, str(rate), str(frames), caps, *pipeline, *SINK],
+                [program, memory, *numbers, mode.caps, *pipeline, *SINK],
                 cwd=folder,
                 env={**os.environ, "GST_PLUGIN_PATH": plugins, "GST_CUBE_DEVICES": self.device},
             )
@@ -62,14 +60,20 @@ class Camera:
             print(f"| {name}, at 700 lines/s | {figures} |")
 
     def upload(self) -> None:
+        """In microseconds a frame. The floor is a bare copy of its bytes from pinned memory."""
         if self.device == "host":
             return  # it works on the pool's buffers where they are
-        size, frames = 2 * LARGE.width * LARGE.bands, int(100 * self.seconds)
-        for memory, name in MEMORIES.items():
-            result = self.play(LARGE, memory, 0, frames, UPLOAD)
-            rate, bare = size * frames / result["elapsed"], size / result["bare-copy"]
-            figures = f"{rate:.1f} GB/s, {rate / bare:.0%} of a bare pinned copy's {bare:.1f}"
-            print(f"| {name}, frames of {size >> 20} MiB | {figures} |")
+        print("| Frame | Floor | Pinned | PyTorch | Pageable | PyTorch |\n" + "|---" * 6 + "|")
+        for name, mode in MODES.items():
+            frames = mode.count(self.seconds / 8)
+            figures, floors = [], []
+            for memory in MEMORIES:
+                result = self.play(mode, memory, 0, frames, [*UPLOAD, *mode.properties.split()])
+                floors.append(result["bare-copy"] / 1e3)
+                figures.append(result["elapsed"] / frames / 1e3)
+                figures.append(time_torch(mode, self.device, memory == "pool", self.seconds / 16))
+            cells = " | ".join(f"{figure:.1f}" for figure in [min(floors), *figures])
+            print(f"| {name} | {cells} |", flush=True)
 
     def memory(self) -> None:
         result = self.play(SHORT_LINE, "own", 0, 1_000_000, CHAIN + QUEUE)

@@ -1,9 +1,10 @@
-/* Acts as a camera for a pipeline: time-camera MEMORY RATE FRAMES CAPS DESCRIPTION...
+/* Acts as a camera for a pipeline: time-camera MEMORY RATE FRAMES GROUP BYTES CAPS DESCRIPTION...
  *
- * MEMORY is "pool" to use the pool that is offered, or "own" for pageable buffers. RATE is in
- * frames a second, and 0 is flat out. The pipeline starts with an element named "in", and has one
- * named "out" at which a frame is done: mapped if it is in plain caps, and otherwise there on the
- * device. The result is a line of JSON. */
+ * MEMORY is "pool" to use the pool or allocator that is offered, or "own" for pageable buffers.
+ * RATE is in frames a second, and 0 is flat out. A frame has BYTES, and GROUP of them make one
+ * result. The pipeline starts with an element named "in", and has one named "out" at which a result
+ * is done: mapped if it is in plain caps, and otherwise there on the device. It prints a line of
+ * JSON. */
 #include <gst/cube/cube.h>
 
 #include <sys/prctl.h>
@@ -17,6 +18,7 @@
 
 typedef struct {
   guint64 frames;
+  guint64 group;
   gboolean paced;
   guint64 done;
   GArray *latencies;
@@ -29,7 +31,8 @@ note_output (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   Timing *timing = data;
   GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER (info);
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-  gboolean mark = ++timing->done == WARM_UP || timing->done == WARM_UP + timing->frames;
+  gboolean mark =
+      (timing->done += timing->group) == WARM_UP || timing->done == WARM_UP + timing->frames;
   GstMapInfo map;
 
   if (!gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_CUBE)) {
@@ -71,23 +74,24 @@ get_sink_pad (GstElement *pipeline, const gchar *name)
 
 /* A camera writes by DMA, so the buffers are filled once and then sent again and again. */
 static GPtrArray *
-make_frames (GstPad *pad, GstCaps *caps, gboolean from_pool)
+make_frames (GstPad *pad, GstCaps *caps, gsize size, gboolean from_pool)
 {
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
   g_autoptr (GstBufferPool) pool = NULL;
   GPtrArray *frames = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
-  GstVideoInfo video;
+  g_autoptr (GstAllocator) allocator = NULL;
   GstMapInfo map;
 
-  gst_video_info_from_caps (&video, caps);
-  if (from_pool && gst_pad_query (pad, query)) {
+  if (from_pool && gst_pad_query (pad, query))
+    gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
+  if (gst_query_get_n_allocation_pools (query)) {
     gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
     gst_buffer_pool_set_active (pool, TRUE);
   }
-  while (frames->len < CLAMP (OWN_BYTES / video.size, 4, 256)) {
+  while (frames->len < CLAMP (OWN_BYTES / size, 4, 256)) {
     GstBuffer *frame = NULL;
     if (!pool || gst_buffer_pool_acquire_buffer (pool, &frame, NULL) != GST_FLOW_OK)
-      frame = gst_buffer_new_allocate (NULL, video.size, NULL);
+      frame = gst_buffer_new_allocate (allocator, size, NULL);
     gst_buffer_map (frame, &map, GST_MAP_WRITE);
     for (gsize i = 0; i < map.size / 2; i++)
       ((guint16 *) map.data)[i] = 200 + (i * 7919 + frames->len) % 3800;
@@ -161,17 +165,19 @@ main (int argc, char **argv)
 
   g_autoptr (GError) error = NULL;
   g_autoptr (GstElement) pipeline =
-      argc > 5 ? gst_parse_launchv ((const gchar **) argv + 5, &error) : NULL;
+      argc > 7 ? gst_parse_launchv ((const gchar **) argv + 7, &error) : NULL;
   GstCubeDevice *device = pipeline && !error ? gst_cube_device_find ("auto", &error) : NULL;
   if (!device) {
-    g_printerr ("%s\n", error ? error->message : "usage: time-camera MEMORY RATE FRAMES CAPS ...");
+    g_printerr ("%s\n",
+        error ? error->message : "usage: time-camera MEMORY RATE FRAMES GROUP BYTES CAPS ...");
     return 1;
   }
 
   guint64 rate = g_ascii_strtoull (argv[2], NULL, 10);
-  Timing timing = { g_ascii_strtoull (argv[3], NULL, 10), rate > 0,
-    .latencies = g_array_new (FALSE, FALSE, sizeof (GstClockTime)), .marks = g_async_queue_new () };
-  g_autoptr (GstCaps) caps = gst_caps_from_string (argv[4]);
+  Timing timing = { g_ascii_strtoull (argv[3], NULL, 10), g_ascii_strtoull (argv[4], NULL, 10),
+    rate > 0, .latencies = g_array_new (FALSE, FALSE, sizeof (GstClockTime)),
+    .marks = g_async_queue_new () };
+  g_autoptr (GstCaps) caps = gst_caps_from_string (argv[6]);
   g_autoptr (GstPad) in = get_sink_pad (pipeline, "in");
   g_autoptr (GstPad) out = get_sink_pad (pipeline, "out");
   GstSegment segment;
@@ -185,7 +191,8 @@ main (int argc, char **argv)
   gst_pad_send_event (in, gst_event_new_caps (caps));
   gst_pad_send_event (in, gst_event_new_segment (&segment));
 
-  g_autoptr (GPtrArray) frames = make_frames (in, caps, g_str_equal (argv[1], "pool"));
+  g_autoptr (GPtrArray) frames =
+      make_frames (in, caps, g_ascii_strtoull (argv[5], NULL, 10), g_str_equal (argv[1], "pool"));
   for (guint i = 0; i < WARM_UP; i++)
     send_frame (in, frames, i, gst_util_get_timestamp ());
   g_async_queue_pop (timing.marks);
