@@ -48,6 +48,14 @@ def test_orientation(run, transpose, reverse, encoding, width):
     assert_allclose(played.caps["up"]["wavelengths"], np.linspace(400, 1000, cube.shape[2]))
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("shape", [(150, 100, 1001), (3, 2100, 4099)])
+def test_frames_that_are_staged_by_several_cores(run, shape, reverse):
+    frames = noise(shape)
+    cube, _ = upload(run, f"{source(frames, rows='tight')} reverse-bands={reverse}")
+    assert_array_equal(cube, frames.transpose(0, 2, 1)[..., :: -1 if reverse else 1])
+
+
 @pytest.mark.parametrize("lines", [1, 4, 10, 64])
 def test_plain_lines_need_no_kernel(run, device, lines):
     frames = noise((10, 6, 16))

@@ -1,15 +1,19 @@
 #include "camera/transfer.h"
 
+#include "camera/stager.h"
 #include "fail.h"
 
 #define DEPTH 3
-/* Anything larger is left to gst_cube_memory_copy(), which pins only small pieces of it. */
-#define LARGEST_STAGED ((gsize) 64 << 20)
+/* A larger frame goes in pieces, so that staging one overlaps the upload of the last. */
+#define LARGEST_STAGED ((gsize) 8 << 20)
+/* So many cores stage as fast as a GPU uploads. */
+#define MOST_STAGERS 8
 
 /* The latest memories of one use. An allocator hands out the block that it got back last, whose
  * work may still be running; while these are held it must hand out others, so one frame's copy
  * overlaps the kernels on the last. Waiting for the oldest bounds what is in flight. */
 typedef struct {
+  GstCubeAllocator *allocator;
   GstMemory *memories[DEPTH];
   guint oldest;
 } Window;
@@ -18,8 +22,11 @@ struct _GstCubeTransfer {
   GstCubeRun run;
   GstCubeDevice *device;
   gboolean asynchronous;
+  GstCubeStream *copies; /* apart from the run's, so that they overlap its kernels */
+  GstCubeStager *stager;
   Window staged;
-  Window resident;
+  Window raw;
+  Window cubes;
   GHashTable *unpackers; /* the run's kernels, by stride */
 };
 
@@ -32,6 +39,9 @@ gst_cube_transfer_new (GstCubeStream *stream)
   transfer->device = gst_cube_stream_get_device (stream);
   transfer->asynchronous =
       gst_cube_device_supports (transfer->device, GST_CUBE_FEATURE_ASYNC, NULL);
+  transfer->stager = gst_cube_stager_new (CLAMP (g_get_num_processors () / 2, 1, MOST_STAGERS) - 1);
+  transfer->staged.allocator = gst_cube_allocator_get_pinned (transfer->device);
+  transfer->raw.allocator = transfer->cubes.allocator = gst_cube_allocator_get (transfer->device);
   transfer->unpackers = g_hash_table_new (NULL, NULL);
   return transfer;
 }
@@ -41,8 +51,11 @@ gst_cube_transfer_free (GstCubeTransfer *transfer)
 {
   for (guint i = 0; i < DEPTH; i++) {
     g_clear_pointer (&transfer->staged.memories[i], gst_memory_unref);
-    g_clear_pointer (&transfer->resident.memories[i], gst_memory_unref);
+    g_clear_pointer (&transfer->raw.memories[i], gst_memory_unref);
+    g_clear_pointer (&transfer->cubes.memories[i], gst_memory_unref);
   }
+  gst_cube_stager_free (transfer->stager);
+  g_clear_pointer (&transfer->copies, gst_cube_stream_unref);
   g_hash_table_unref (transfer->unpackers);
   gst_cube_run_clear (&transfer->run);
   g_free (transfer);
@@ -51,7 +64,8 @@ gst_cube_transfer_free (GstCubeTransfer *transfer)
 gboolean
 gst_cube_transfer_finish (GstCubeTransfer *transfer, GError **error)
 {
-  return gst_cube_stream_synchronize (transfer->run.stream, error);
+  return (!transfer->copies || gst_cube_stream_synchronize (transfer->copies, error)) &&
+      gst_cube_stream_synchronize (transfer->run.stream, error);
 }
 
 void
@@ -76,36 +90,52 @@ hold (GstCubeTransfer *transfer, Window *window, GstMemory *memory, GError **err
 }
 
 static GstMemory *
-allocate (GstCubeTransfer *transfer, gsize size, GError **error)
+allocate (GstCubeTransfer *transfer, Window *window, gsize size, GError **error)
 {
-  g_autoptr (GstMemory) memory =
-      gst_cube_allocator_alloc (gst_cube_allocator_get (transfer->device), size, error);
+  g_autoptr (GstMemory) memory = gst_cube_allocator_alloc (window->allocator, size, error);
 
-  return memory && hold (transfer, &transfer->resident, memory, error) ? g_steal_pointer (&memory)
-                                                                       : NULL;
+  return memory && hold (transfer, window, memory, error) ? g_steal_pointer (&memory) : NULL;
+}
+
+static gboolean
+stage (GstCubeTransfer *transfer, GstMemory *to, gsize offset, const guint8 *data, gsize size,
+    GError **error)
+{
+  g_autoptr (GstMemory) pinned = allocate (transfer, &transfer->staged, size, error);
+  GstMapInfo map;
+
+  if (!pinned || !gst_cube_memory_map (pinned, &map, GST_MAP_WRITE, error))
+    return FALSE;
+  gst_cube_stager_copy (transfer->stager, map.data, data, size);
+  gst_memory_unmap (pinned, &map);
+  return gst_cube_memory_copy (to, offset, pinned, transfer->copies, error);
 }
 
 static gboolean
 copy_memory (
     GstCubeTransfer *transfer, GstMemory *to, gsize offset, GstMemory *from, GError **error)
 {
+  gboolean copied = TRUE;
   GstCubeView view;
+  GstMapInfo map;
 
-  if (!transfer->asynchronous || from->size > LARGEST_STAGED ||
-      gst_cube_memory_get_view (from, &view))
-    return gst_cube_memory_copy (to, offset, from, transfer->run.stream, error);
-
-  g_autoptr (GstMemory) pinned = gst_cube_allocator_alloc (
-      gst_cube_allocator_get_pinned (transfer->device), from->size, error);
-  return pinned && gst_cube_memory_copy (pinned, 0, from, transfer->run.stream, error) &&
-      gst_cube_memory_copy (to, offset, pinned, transfer->run.stream, error) &&
-      hold (transfer, &transfer->staged, pinned, error);
+  if (!transfer->asynchronous || gst_cube_memory_get_view (from, &view))
+    return gst_cube_memory_copy (to, offset, from, transfer->copies, error);
+  if (!gst_cube_memory_map (from, &map, GST_MAP_READ, error))
+    return FALSE;
+  for (gsize done = 0; copied && done < map.size; done += LARGEST_STAGED)
+    copied = stage (
+        transfer, to, offset + done, map.data + done, MIN (map.size - done, LARGEST_STAGED), error);
+  gst_memory_unmap (from, &map);
+  return copied;
 }
 
 static gboolean
 copy_buffer (
     GstCubeTransfer *transfer, GstMemory *to, gsize offset, GstBuffer *from, GError **error)
 {
+  if (!transfer->copies && !(transfer->copies = gst_cube_stream_new (transfer->device, error)))
+    return FALSE;
   for (guint i = 0; i < gst_buffer_n_memory (from); i++) {
     GstMemory *part = gst_buffer_peek_memory (from, i);
     if (!copy_memory (transfer, to, offset, part, error))
@@ -126,16 +156,22 @@ peek_resident (GstCubeTransfer *transfer, GstBuffer *buffer)
       : NULL;
 }
 
-GstMemory *
-gst_cube_transfer_bytes (GstCubeTransfer *transfer, GstBuffer *buffer, GError **error)
+static GstMemory *
+make_resident (GstCubeTransfer *transfer, Window *window, GstBuffer *buffer, GError **error)
 {
   GstMemory *own = peek_resident (transfer, buffer);
 
   if (own)
     return gst_memory_ref (own);
 
-  g_autoptr (GstMemory) copy = allocate (transfer, gst_buffer_get_size (buffer), error);
+  g_autoptr (GstMemory) copy = allocate (transfer, window, gst_buffer_get_size (buffer), error);
   return copy && copy_buffer (transfer, copy, 0, buffer, error) ? g_steal_pointer (&copy) : NULL;
+}
+
+GstMemory *
+gst_cube_transfer_bytes (GstCubeTransfer *transfer, GstBuffer *buffer, GError **error)
+{
+  return make_resident (transfer, &transfer->cubes, buffer, error);
 }
 
 static GstCubeKernel *
@@ -167,13 +203,14 @@ gst_cube_transfer_piece (GstCubeTransfer *transfer, const GstCubeSensor *sensor,
     return *cube != NULL;
   }
   if (!*cube)
-    *cube = allocate (transfer, g_size_checked_mul (&size, piece, slots) ? size : G_MAXSIZE, error);
+    *cube = allocate (transfer, &transfer->cubes,
+        g_size_checked_mul (&size, piece, slots) ? size : G_MAXSIZE, error);
   if (!*cube)
     return FALSE;
   if (as_it_is)
     return copy_buffer (transfer, *cube, slot * piece, frame, error);
 
-  g_autoptr (GstMemory) raw = gst_cube_transfer_bytes (transfer, frame, error);
+  g_autoptr (GstMemory) raw = make_resident (transfer, &transfer->raw, frame, error);
   GstCubeKernel *kernel = raw ? get_unpacker (transfer, sensor, storage.stride, error) : NULL;
   if (!kernel)
     return FALSE;

@@ -259,7 +259,8 @@ push_cube (GstCubeUploader *self, GstBuffer *cube, gdouble exposure, GError **er
  * gst_cube_uploader_push:
  * @buffer: (transfer none): unless it is resident already, nothing of it is kept
  * @exposure: in milliseconds, or 0 if it is not known
- * @stream: where the work is queued; the same each time
+ * @stream: the same each time. Kernels are queued on it, and copies beside it; a result's memory
+ *   carries the events of both
  */
 gboolean
 gst_cube_uploader_push (GstCubeUploader *uploader, GstBuffer *buffer, gdouble exposure,

@@ -18,3 +18,8 @@ foreach name : [
 ]
   executable(name, name + '.c', dependencies: check_dep)
 endforeach
+
+# Only a GPU's uploads use it, so it is tested on its own.
+executable('stager', 'stager.c', '../../lib/camera/stager.c',
+  include_directories: include_directories('../../lib'),
+  dependencies: check_dep)
