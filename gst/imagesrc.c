@@ -109,6 +109,11 @@ create (GstPushSrc *src, GstBuffer **buffer)
   if (state->position >= state->end)
     return GST_FLOW_EOS;
 
+  /* With early caps, downstream reads its references while the GPU starts. */
+  const GstCubeInfo *first = state->frames == 0 ? gst_cube_feed_peek_info (state->feed) : NULL;
+  if (first && first != self->negotiated && !announce (self, first, &error))
+    return gst_cube_element_fail (self, error);
+
   GstFlowReturn flow = gst_cube_feed_pull (state->feed, &item, &error);
   if (flow != GST_FLOW_OK)
     return error ? gst_cube_element_fail (self, error) : flow;

@@ -69,6 +69,7 @@ GST_CUBE_API void gst_cube_feed_free (GstCubeFeed *feed);
 GST_CUBE_API guint64 gst_cube_feed_get_length (GstCubeFeed *feed);
 GST_CUBE_API const gchar *gst_cube_feed_get_warning (GstCubeFeed *feed);
 GST_CUBE_API gchar **gst_cube_feed_list_files (GstCubeFeed *feed);
+GST_CUBE_API const GstCubeInfo *gst_cube_feed_peek_info (GstCubeFeed *feed);
 GST_CUBE_API GstFlowReturn gst_cube_feed_pull (
     GstCubeFeed *feed, GstCubeFeedItem *item, GError **error);
 GST_CUBE_API gboolean gst_cube_feed_seek (GstCubeFeed *feed, guint64 number, GError **error);

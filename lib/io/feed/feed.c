@@ -23,6 +23,7 @@ struct _GstCubeFeed {
   GCond changed;
   GQueue ready;
   gsize ready_bytes;
+  const GstCubeInfo *loading; /* that of the frame that was last begun */
   gboolean finished;
   gboolean flushing;
   GError *error;
@@ -41,13 +42,16 @@ clear_item (gpointer item)
 }
 
 static gboolean
-wait_for_room (GstCubeFeed *feed, GError **error)
+wait_for_room (GstCubeFeed *feed, const GstCubeInfo *info, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&feed->lock);
 
   while (!g_cancellable_is_cancelled (feed->cancellable) &&
       (feed->ready_bytes >= AHEAD_BYTES || feed->ready.length >= AHEAD_FRAMES))
     g_cond_wait (&feed->changed, &feed->lock);
+  if (feed->loading != info)
+    g_cond_broadcast (&feed->changed);
+  feed->loading = info;
   return !g_cancellable_set_error_if_cancelled (feed->cancellable, error);
 }
 
@@ -89,7 +93,7 @@ read_frames (GstCubeFeed *feed, guint64 first, guint64 end, GError **error)
         !gst_cube_playlist_select (feed->list, i, feed->cancellable, error))
       return FALSE;
     for (; strip < MIN (entry->strips, end - start); strip++) {
-      if (!wait_for_room (feed, error) ||
+      if (!wait_for_room (feed, entry->info, error) ||
           !read_strip (feed, entry, strip * entry->strip_height, error))
         return FALSE;
     }
@@ -142,6 +146,7 @@ stop_reading (GstCubeFeed *feed)
     clear_item (link->data);
   g_queue_clear_full (&feed->ready, g_free);
   feed->ready_bytes = 0;
+  feed->loading = NULL;
   g_array_set_size (feed->cache, 0);
   g_clear_error (&feed->error);
 }
@@ -167,9 +172,11 @@ gst_cube_feed_new (const GstCubeFeedSettings *settings, const GstCubeInfo *shape
   feed->cache = g_array_new (FALSE, FALSE, sizeof (GstCubeFeedItem));
   g_array_set_clear_func (feed->cache, clear_item);
 
-  if (!gst_cube_loader_init (&feed->loader, device, error) ||
-      !(feed->list = gst_cube_playlist_new (
-            settings, shape, feed->loader.stream ? STRIP_SIZE : HOST_STRIP_SIZE, error)))
+  feed->loader.device = device;
+  feed->loader.direct = gst_cube_device_supports (device, GST_CUBE_FEATURE_HOST_ACCESS, NULL);
+  feed->list = gst_cube_playlist_new (
+      settings, shape, feed->loader.direct ? HOST_STRIP_SIZE : STRIP_SIZE, error);
+  if (!feed->list)
     return NULL;
   feed->caching = feed->list->settings.loop && feed->list->bytes <= settings->cache_size;
   return start_reading (feed, error) ? g_steal_pointer (&feed) : NULL;
@@ -250,6 +257,24 @@ gst_cube_feed_seek (GstCubeFeed *feed, guint64 number, GError **error)
     return TRUE;
   stop_reading (feed);
   return start_reading (feed, error);
+}
+
+/**
+ * gst_cube_feed_peek_info: (skip)
+ *
+ * Waits until it is known what the next frame will be like, which for the first is well before it
+ * can be pulled: a GPU may have to start.
+ *
+ * Returns: (transfer none) (nullable): that frame's info; %NULL if only pulling can tell
+ */
+const GstCubeInfo *
+gst_cube_feed_peek_info (GstCubeFeed *feed)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&feed->lock);
+
+  while (!feed->flushing && !feed->finished && !feed->loading)
+    g_cond_wait (&feed->changed, &feed->lock);
+  return feed->flushing || feed->finished || feed->ready.length ? NULL : feed->loading;
 }
 
 static GstFlowReturn

@@ -3,14 +3,9 @@
 #include "fail.h"
 
 #define STAGING_SIZE (32 << 20)
-
-gboolean
-gst_cube_loader_init (GstCubeLoader *loader, GstCubeDevice *device, GError **error)
-{
-  *loader = (GstCubeLoader){ .device = device };
-  return gst_cube_device_supports (device, GST_CUBE_FEATURE_HOST_ACCESS, NULL) ||
-      (loader->stream = gst_cube_stream_new (device, error));
-}
+/* To pin memory takes several times as long as to fill it, so a short run makes do with less. */
+#define FIRST_STAGING_SIZE (8 << 20)
+#define SHORT_RUN (256 << 20)
 
 void
 gst_cube_loader_clear (GstCubeLoader *loader)
@@ -41,8 +36,11 @@ upload (GstCubeLoader *loader, GstMemory *frame, GstCubeReader *reader, GstCubeR
 {
   GstCubeAllocator *pinned = gst_cube_allocator_get_pinned (loader->device);
   gsize row_size = gst_memory_get_sizes (frame, NULL, NULL) / strip.rows;
-  gsize step = MAX (STAGING_SIZE / row_size, 1);
+  gsize step = MAX (
+      (loader->bytes + frame->size < SHORT_RUN ? FIRST_STAGING_SIZE : STAGING_SIZE) / row_size, 1);
 
+  if (!loader->stream && !(loader->stream = gst_cube_stream_new (loader->device, error)))
+    return FALSE;
   for (GstCubeRows part = strip; part.first_row < strip.rows; part.first_row += step) {
     part.rows = MIN (step, strip.rows - part.first_row);
 
@@ -53,6 +51,7 @@ upload (GstCubeLoader *loader, GstMemory *frame, GstCubeReader *reader, GstCubeR
       return FALSE;
     gst_mini_object_replace ((GstMiniObject **) &loader->staging, GST_MINI_OBJECT (staging));
   }
+  loader->bytes += frame->size;
   return TRUE;
 }
 
@@ -65,8 +64,8 @@ gst_cube_loader_load (
       lines * gst_cube_info_get_line_size (reader->info), error);
 
   if (!frame ||
-      !(loader->stream ? upload (loader, frame, reader, strip, error)
-                       : read_into (frame, reader, &strip, error)))
+      !(loader->direct ? read_into (frame, reader, &strip, error)
+                       : upload (loader, frame, reader, strip, error)))
     return NULL;
   return g_steal_pointer (&frame);
 }

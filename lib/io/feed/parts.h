@@ -50,11 +50,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubePlaylist, gst_cube_playlist_free)
 /* loader.c: reads strips into a device's memory. */
 typedef struct {
   GstCubeDevice *device;
-  GstCubeStream *stream; /* NULL where the CPU can write to the device's memory */
+  gboolean direct; /* the CPU can write to the device's memory */
+  GstCubeStream *stream; /* made at the first upload, since that may have to start the GPU */
+  guint64 bytes; /* uploaded so far */
   GstMemory *staging; /* the one last uploaded */
 } GstCubeLoader;
 
-gboolean gst_cube_loader_init (GstCubeLoader *loader, GstCubeDevice *device, GError **error);
 void gst_cube_loader_clear (GstCubeLoader *loader);
 GstMemory *gst_cube_loader_load (
     GstCubeLoader *loader, GstCubeReader *reader, guint first_line, guint lines, GError **error);
