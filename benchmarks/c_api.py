@@ -1,6 +1,7 @@
 """The C API, through push-frames.c."""
 
 import ctypes
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
@@ -21,6 +22,7 @@ class Info(ctypes.Structure):
     _fields_ = tuple((name, c_uint) for name in ("format", "layout", "width", "height", "bands"))
 
 
+sys.path.insert(0, str(BUILD / "bindings" / "python"))
 # The symbols of the libraries that it needs are found through it too.
 library = ctypes.CDLL(str(BUILD / "benchmarks" / "libpush-frames.so"))
 

@@ -94,6 +94,18 @@ def write_in_c(source: str, path: str) -> None:
     c_api.call("gst_cube_reader_free", reader)
 
 
+def read_in_python(path: str) -> Any:
+    import gstcube
+
+    return np.asarray(gstcube.open(path, device="host"))
+
+
+def write_in_python(source: str, path: str) -> None:
+    import gstcube
+
+    gstcube.run("convert", source, path, device="host")
+
+
 def read_bytes(path: str, room: Any) -> None:
     with open(path, "rb", buffering=0) as file:
         file.readinto(room)
@@ -140,6 +152,7 @@ def list_cases(lines: int) -> dict[str, Ways]:
         packed = name in ("gzip.hdr", "deflate.tif")
         cases[f"read {name}"] = launches(name, "fakesink") | {
             "C": partial(read_in_c, f"whole/{name}", lines, room),
+            "Python": partial(read_in_python, f"whole/{name}"),
             "floor": partial(inflate, "whole/gzip.raw")
             if packed
             else partial(read_bytes, "whole/bip.raw", room),
@@ -164,6 +177,7 @@ def list_cases(lines: int) -> dict[str, Ways]:
         alike = "text.csv" if kind == "csv" else "whole/bip.raw"
         cases[f"write {stem} to {kind}"] = launches(source, "cudaimagesink", f"location={path}") | {
             "C": partial(write_in_c, f"whole/{source}", path),
+            "Python": partial(write_in_python, f"whole/{source}", path),
             "floor": partial(shutil.copyfile, alike, "out.raw"),
             "NumPy": partial(write_with_numpy, f"whole/{source}", path),
         }

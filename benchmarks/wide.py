@@ -4,6 +4,9 @@ The floor is the longest of three times, each from a rate that is measured in th
 bytes that must be read and written, at the speed of a copy (B); the multiply-adds of the matrix
 products, at the speed of a large one (M); and the smallest launch (L). `diff` is how far PyTorch's
 result is from ours. The worst gaps come last.
+
+The interfaces are the C API, cudakernelfilter in a pipeline, and gstcube.Ops on tensors. Ratios are
+of the slowest of those that are timed.
 """
 
 import argparse
@@ -17,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +33,7 @@ ROTATED_BYTES, MOST_FRAMES, MOST_BYTES = 200e6, 256, 8e9
 # Of the difference from PyTorch. Its statistics are float32, and its constrained unmixing is rough.
 TOLERANCE, LOOSE_TOLERANCE = 5e-3, 5e-2
 LOOSE = {"nnls", "fcls", "stretch", "colorize", "rgb", *STATISTICS}
-INTERFACES = ("c", "pipeline")
+INTERFACES = ("c", "pipeline", "python")
 
 
 def measure(run: Callable[[int], Any], seconds: float) -> float:
@@ -83,6 +87,18 @@ def compile_case(case: Case, folder: Path, architecture: str) -> float:
     return time.perf_counter() - start
 
 
+def measure_python(case: Case, frames: list[Any], seconds: float) -> tuple[float, Any]:
+    """Returns the time and a result."""
+    import torch
+
+    import gstcube
+
+    if case.format == "U16":
+        frames = [frame.view(torch.uint16) for frame in frames]
+    ops = partial(gstcube.Ops(case.ops), wavelengths=case.wavelengths)
+    return measure_torch(ops, frames, seconds), torch.from_dlpack(ops(frames[0]))
+
+
 def time_case(case: Case, rates: dict[str, float], args: argparse.Namespace) -> dict[str, Any]:
     import wide_torch
 
@@ -102,10 +118,13 @@ def time_case(case: Case, rates: dict[str, float], args: argparse.Namespace) -> 
     pointers = [frame.data_ptr() for frame in frames]
     results = []
     for interface in args.through:
-        ours = wide_torch.empty(plan.size, plan.format, plan.layout)
-        wide_torch.wait()
-        with plan.load(args.device, pointers, ours.data_ptr(), interface == "pipeline") as run:
-            row[interface] = measure(run, args.seconds)
+        if interface == "python":
+            row[interface], ours = measure_python(case, frames, args.seconds)
+        else:
+            ours = wide_torch.empty(plan.size, plan.format, plan.layout)
+            wide_torch.wait()
+            with plan.load(args.device, pointers, ours.data_ptr(), interface == "pipeline") as run:
+                row[interface] = measure(run, args.seconds)
         results.append(ours)
     row["us"] = max(row[interface] for interface in args.through)
     if args.torch:
@@ -180,7 +199,7 @@ def main() -> None:
                 rows[case.name] = time_case(case, rates, args) | {"compile, s": compile_seconds}
             except multiprocessing.TimeoutError:
                 rows[case.name] = {"error": "not compiled in time"}
-            except RuntimeError as error:
+            except Exception as error:
                 rows[case.name] = {"error": str(error)}
             progress = format_row(case.name, rows[case.name])
             print(f"{time.monotonic() - began:4.1f} s {progress}", file=sys.stderr)
