@@ -394,6 +394,8 @@ def test_real_files(run, data, name, total, first, last, bad):
     [
         ("cubert/Auto017_highres.hdr", 139, 0, 998),
         ("hyspex/HySpexNIR.hdr", 288, 954.98, 2511.03),
+        ("plantcv/darkReference.hdr", 978, 379.027, 1000.95),
+        ("pycoal/s06av95a_envi.hdr", 224, 383.15, 2508.2),
         ("resonon/pika_reflectance.bip.hdr", 240, 394.6, 885.22),
         ("specim/Radiometric_8x2_1x1.hdr", 363, 379.87, 2503.73),
     ],
@@ -406,3 +408,38 @@ def test_real_headers(run, data, name, bands, first, last):
     wavelengths = numbers(header, "wavelength")
     assert len(wavelengths) == bands
     assert [wavelengths[0], wavelengths[-1]] == pytest.approx([first, last], abs=0.006)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("gatorsense/muufl_target_truth", "gatorsense/muufl_unmix_mask"),
+        *("hsitools/dark", "hsitools/white", "hsitools/reflectance_roi"),
+    ],
+)
+def test_real_masks_and_references(run, data, name):
+    path = data / f"{name}.hdr"
+    np.testing.assert_array_equal(rewrite(run, path)[0], envi.read(path)[0], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "kind"),
+    [
+        ("envi_rgbsmall_bsq", (49, 50, 3), "u1"),
+        ("uint16_envi_bigendian", (20, 20, 1), ">u2"),
+        ("rotation", (1, 1, 1), "u1"),
+        ("aea_compressed", (3, 434, 1), "u1"),
+    ],
+)
+def test_gdals_own_headers(run, data, name, shape, kind):
+    shutil.copy(data / "gdal" / f"{name}.hdr", "in.hdr")
+    cube = np.random.default_rng(9).integers(1, 255, shape).astype(kind)
+    samples = envi.pack(cube, "bsq")
+    Path("in.img").write_bytes(gzip.compress(samples) if "compressed" in name else samples)
+    found, header = rewrite(run, "in.hdr")
+    np.testing.assert_array_equal(found, cube)
+    assert header["map info"] == envi.read_header("in.hdr")["map info"]
+
+
+def test_esris_header_is_refused(run, data):
+    assert "not an ENVI header" in refusal(run, data / "plantcv/arcgis.hdr")

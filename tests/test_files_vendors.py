@@ -1,5 +1,7 @@
 """What cameras' headers say about calibration."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,22 @@ def test_each_scan_has_its_own_dark_lines(run, layout):
     write_scan("white.hdr", WHITE, DARK + 9)
     expected = np.concatenate([(SCENE - dark) / (white - darks[0] - 9) for dark in darks])
     np.testing.assert_allclose(rewrite(run, "s?.hdr", calibrate("dark=auto"))[0], expected, 1e-5)
+
+
+def test_awkward_names_of_references_and_results(run):
+    Path("prés, 1").mkdir()
+    envi.write("prés, 1/scène (2).hdr", SCENE)
+    envi.write("prés, 1/blanc, é.hdr", WHITE)
+    run(
+        [
+            *("cudaimagesrc", "location=prés, 1/scène (2).hdr", "!", "cudakernelfilter"),
+            *("ops=calibrate(white='prés, 1/blanc, é.hdr')", "!"),
+            *("cudaimagesink", "location=prés, 1/%s, à.hdr"),
+        ]
+    )
+    np.testing.assert_allclose(
+        envi.read("prés, 1/scène (2), à.hdr")[0], SCENE / WHITE.mean(0), 1e-5
+    )
 
 
 def test_no_dark_lines(run):

@@ -68,6 +68,23 @@ def test_header_past_a_limit(case):
     assert cause in refusal("location=in.hdr")
 
 
+def test_npy_header_past_its_limit():
+    Path("in.npy").write_bytes(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{}")
+    assert "the limit is 65536" in refusal("location=in.npy")
+
+
+def test_tiff_past_its_limits():
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite("wide.tif", shape=(1, 2**24 + 1), dtype="u1")
+    assert "the limits are 16777216" in refusal("location=wide.tif")
+    tifffile.imwrite("pages.tif", np.ones((65535, 2, 2), "u1"), photometric="minisblack")
+    assert "more than 65534 pages" in refusal("location=pages.tif")
+    tifffile.imwrite("noted.tif", np.ones((2, 2), "u1"))
+    with open("noted.tif.aux.xml", "wb") as file:
+        file.truncate(2**26 + 1)
+    assert "64 MiB" in refusal("location=noted.tif")
+
+
 def test_the_most_bands_with_all_their_lists(run):
     count = 65534
     cube = np.arange(count, dtype=np.uint16).reshape(1, 1, count) + 1

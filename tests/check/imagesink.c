@@ -91,6 +91,31 @@ GST_START_TEST (test_bad_buffer_is_one_error_and_no_eos)
 }
 GST_END_TEST
 
+/* Strips of 1 MiB, which another thread writes. */
+GST_START_TEST (test_strips_written_behind_are_all_there_at_a_stop)
+{
+  g_autoptr (GstHarness) harness = harness_writing ("out.hdr");
+  g_autofree gchar *written = NULL;
+  const gsize strip = 1 << 20;
+  gsize size;
+
+  gst_harness_set_live (harness, FALSE);
+  gst_harness_set_src_caps_str (
+      harness, "video/x-cube,format=U8,layout=bil,width=1048576,height=0,bands=1,framerate=0/1");
+  for (guint8 line = 0; line < 6; line++) {
+    GstBuffer *buffer = gst_buffer_new_and_alloc (strip);
+    gst_buffer_memset (buffer, 0, line, strip);
+    assert_equals_int (gst_harness_push (harness, buffer), GST_FLOW_OK);
+  }
+  gst_element_set_state (harness->element, GST_STATE_READY);
+
+  assert_ok (g_file_get_contents ("out.img", &written, &size, &error));
+  assert_equals_uint64 (size, 6 * strip);
+  for (gsize line = 0; line < 6; line++)
+    assert_equals_int (written[line * strip + strip - 1], line);
+}
+GST_END_TEST
+
 static Suite *
 imagesink_suite (void)
 {
@@ -102,6 +127,7 @@ imagesink_suite (void)
   tcase_add_test (tcase, test_growing_file_is_always_readable);
   tcase_add_test (tcase, test_lost_lines_are_reported_and_images_kept_apart);
   tcase_add_test (tcase, test_bad_buffer_is_one_error_and_no_eos);
+  tcase_add_test (tcase, test_strips_written_behind_are_all_there_at_a_stop);
   return suite;
 }
 
