@@ -1,6 +1,6 @@
-lib_sources = files('boxed.c', 'error.c', 'parallel.c')
+lib_sources = files('boxed.c', 'error.c', 'linalg.c', 'parallel.c')
 lib_deps = [gst_dep, gst_video_dep, gio_dep, m_dep]
-lib_deps += dependency('lapacke')
+lib_deps += dependency('lapacke').partial_dependency(compile_args: true)
 
 subdir('camera')
 subdir('device')

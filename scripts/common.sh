@@ -18,6 +18,7 @@ build_packages=(
   libgstreamer1.0-dev
   libjson-glib-dev
   liblapacke-dev
+  libopenblas0-pthread
   libtiff-dev
   meson
   ninja-build

@@ -153,6 +153,28 @@ def test_snv_first(run):
     assert "prepare=true" in failure(run, cube, "snv | mf(library.csv)")
 
 
+@pytest.mark.parametrize("band", [3, 200, 449])
+def test_constant_band_among_many(run, band):
+    """Several threads share the factoring, and must all stop."""
+    cube = cubes.with_samples(reflectance((20, 50, 450), spectra=18), [((..., band), 0.5)])
+    assert_close(process(run, cube, "rx"), score("rx", np.delete(cube.samples, band, axis=2)))
+
+
+@pytest.mark.parametrize("op", ["mf", "ace"])
+def test_many_targets(run, op):
+    cube = reflectance((20, 50, 260), "bip", spectra=18)
+    targets = cube.samples[:3].reshape(-1, 260)
+    envi.write_csv("library.csv", cube.wavelengths, {f"t{i}": t for i, t in enumerate(targets)})
+    assert_close(process(run, cube, stage(op)), score(op, cube.samples))
+
+
+@pytest.mark.parametrize("count", [3, 20])
+@pytest.mark.parametrize("op", ["pca", "mnf"])
+def test_few_components_or_many(run, op, count):
+    cube = reflectance((20, 50, 70), spectra=18)
+    assert_close(process(run, cube, f"{op}({count})"), score(op, cube.samples, count=count))
+
+
 @pytest.mark.parametrize(("share", "rank"), [(3e-10, 3), (3e-11, 2)])
 def test_which_directions_are_dropped(run, share, rank):
     axes = np.linalg.qr(np.random.default_rng(0).normal(size=(400, 3)))[0]

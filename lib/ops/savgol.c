@@ -1,8 +1,7 @@
 /* savgol: a least-squares polynomial through each band's neighbours, or its derivative. */
+#include "linalg.h"
 #include "ops/op.h"
 #include "ops/wavelengths.h"
-
-#include <lapacke.h>
 
 #define MAX_WINDOW 1001
 #define MAX_ORDER 20
@@ -54,8 +53,10 @@ fit (guint size, guint order, guint deriv, GError **error)
       rows[i * size + k] = slope;
     }
   }
+  if (!gst_cube_lapack_load (error))
+    return NULL;
   /* The smallest weights that take each power to its derivative are those of the fit. */
-  if (LAPACKE_dgels (LAPACK_COL_MAJOR, 'N', (gint) terms, (gint) size, (gint) size, powers,
+  if (LAPACK (LAPACKE_dgels, LAPACK_COL_MAJOR, 'N', (gint) terms, (gint) size, (gint) size, powers,
           (gint) terms, rows, (gint) size) != 0)
     return FAIL_NULL (error, OPS,
         "a polynomial of order %u cannot be fitted to %u bands; lower the order", order, size);

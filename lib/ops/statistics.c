@@ -1,5 +1,6 @@
 /* rx, mf, ace, pca and mnf: scores by the mean and covariance of many pixels. */
 #include "device/products.h"
+#include "linalg.h"
 #include "ops/library.h"
 #include "statistics/step.h"
 
@@ -141,7 +142,7 @@ lower (GstCubeLowering *l, GstCubeMethod method, GError **error)
   g_autoptr (GArray) good = gst_cube_lowering_get_good_bands (l, error);
   g_auto (GstCubeStatistics) statistics = { .model = { method, good ? good->len : 0 } };
 
-  if (!good)
+  if (!good || !gst_cube_lapack_load (error))
     return FALSE;
   if (good->len > GST_CUBE_PRODUCT_MAX_BANDS)
     return FAIL (error, OPS,

@@ -1,7 +1,6 @@
 /* unmix: how much of each of a library's spectra is in each pixel. */
+#include "linalg.h"
 #include "ops/library.h"
-
-#include <lapacke.h>
 
 /* A pixel keeps half the square of this in float64. */
 #define MOST_SPECTRA 100
@@ -85,7 +84,9 @@ find_basis (const GstCubeSpectrumSet *library, const GArray *good, gboolean cent
     basis->u[i] -= basis->centre[i % bands];
 
   g_autofree gdouble *spare = g_new (gdouble, count);
-  if (LAPACKE_dgesvd (LAPACK_COL_MAJOR, 'O', 'S', (gint) bands, (gint) count, basis->u,
+  if (!gst_cube_lapack_load (error))
+    return FALSE;
+  if (LAPACK (LAPACKE_dgesvd, LAPACK_COL_MAJOR, 'O', 'S', (gint) bands, (gint) count, basis->u,
           (gint) bands, basis->s, NULL, 1, basis->v, (gint) count, spare) != 0)
     return FAIL (error, OPS, "the spectra cannot be factorised; see that their values are sound");
   return basis->s[basis->rank - 1] > LEAST_SINGULAR * basis->s[0] ||

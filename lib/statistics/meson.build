@@ -1,5 +1,6 @@
 lib_sources += files(
   'background.c',
+  'covariance.c',
   'model.c',
   'moments.c',
   'solver.c',

@@ -25,6 +25,8 @@ gsize gst_cube_model_get_size (const GstCubeModel *model);
 /* The fewest pixels from which it can be estimated. */
 guint gst_cube_model_get_pixels_needed (const GstCubeModel *model);
 
-/* @differences are moments too, for MNF alone. It fails only if LAPACK does not converge. */
-gboolean gst_cube_model_solve (
-    const GstCubeModel *model, const gdouble *moments, const gdouble *differences, gdouble *matrix);
+gsize gst_cube_model_get_scratch_size (const GstCubeModel *model);
+/* @differences are moments too, for MNF alone. @matrix must be zeros, or an earlier solution. It
+ * fails only if LAPACK does not converge. */
+gboolean gst_cube_model_solve (const GstCubeModel *model, const gdouble *moments,
+    const gdouble *differences, gdouble *scratch, gdouble *matrix);

@@ -4,11 +4,13 @@
 #include "device/products.h"
 #include "fail.h"
 
-/* Its memory is pinned, and is kept for the job that takes its place. */
+/* Its memory is kept for the job that takes its place. */
 typedef struct {
   GstCubeSolver *solver;
-  GstMemory *moments[2];
+  GstMemory *moments[2]; /* pinned, like the matrix */
   GstMemory *matrix;
+  gdouble *scratch;
+  GstCubeEvent *uploaded;
   gboolean running; /* under the solver's lock */
 } Job;
 
@@ -17,8 +19,7 @@ struct _GstCubeSolver {
   GstCubeStream *stream;
   GstMemory *matrix;
   GThreadPool *threads;
-  Job jobs[GST_CUBE_IN_FLIGHT];
-  guint64 started;
+  GQueue jobs; /* in the order of their start, but for the first, which is the next */
 
   GMutex lock;
   GCond finished;
@@ -41,7 +42,7 @@ solve (gpointer data, gpointer user_data)
   Job *job = data;
 
   if (!gst_cube_model_solve (solver->model, get_numbers (job->moments[0]),
-          get_numbers (job->moments[1]), get_numbers (job->matrix)))
+          get_numbers (job->moments[1]), job->scratch, get_numbers (job->matrix)))
     g_atomic_int_set (&solver->failed, TRUE);
   g_mutex_lock (&solver->lock);
   job->running = FALSE;
@@ -79,17 +80,26 @@ gst_cube_solver_new (const GstCubeModel *model, GstCubeStream *stream, GError **
   return solver;
 }
 
+static void
+free_job (gpointer data)
+{
+  Job *job = data;
+
+  g_clear_pointer (&job->moments[0], gst_memory_unref);
+  g_clear_pointer (&job->moments[1], gst_memory_unref);
+  g_clear_pointer (&job->matrix, gst_memory_unref);
+  g_clear_pointer (&job->uploaded, gst_cube_event_unref);
+  g_free (job->scratch);
+  g_free (job);
+}
+
 void
 gst_cube_solver_free (GstCubeSolver *solver)
 {
   g_thread_pool_free (solver->threads, FALSE, TRUE);
   /* The stream may have yet to look at a job. If it has failed, it never will. */
   gst_cube_stream_synchronize (solver->stream, NULL);
-  for (Job *job = solver->jobs; job < solver->jobs + GST_CUBE_IN_FLIGHT; job++) {
-    g_clear_pointer (&job->moments[0], gst_memory_unref);
-    g_clear_pointer (&job->moments[1], gst_memory_unref);
-    g_clear_pointer (&job->matrix, gst_memory_unref);
-  }
+  g_queue_clear_full (&solver->jobs, free_job);
   gst_memory_unref (solver->matrix);
   gst_cube_stream_unref (solver->stream);
   g_mutex_clear (&solver->lock);
@@ -107,42 +117,67 @@ reserve (GstCubeSolver *solver, GstMemory **memory, gsize size, GError **error)
   return *memory != NULL;
 }
 
+/* Pinned memory is slow to get, so there is a new job only while all the others are at work. */
+static Job *
+get_next_job (GstCubeSolver *solver, GError **error)
+{
+  Job *job = g_queue_peek_head (&solver->jobs);
+  GstMemory *matrix = NULL;
+
+  if (job && (!job->uploaded || gst_cube_event_is_done (job->uploaded)))
+    return job;
+  if (job && solver->jobs.length == GST_CUBE_IN_FLIGHT)
+    return gst_cube_event_synchronize (job->uploaded, error) ? job : NULL;
+  if (!reserve (solver, &matrix, solver->matrix->size, error))
+    return NULL;
+
+  job = g_new (Job, 1);
+  *job = (Job){ solver, .matrix = matrix,
+    .scratch = g_malloc (gst_cube_model_get_scratch_size (solver->model)) };
+  g_queue_push_head (&solver->jobs, job);
+  if (!gst_cube_memory_begin (matrix, GST_MAP_WRITE, NULL, error))
+    return NULL;
+  memset (get_numbers (matrix), 0, matrix->size);
+  return job;
+}
+
 gboolean
 gst_cube_solver_fetch (GstCubeSolver *solver, const GstCubeMoments *moments, guint count,
     GstCubeStream *stream, guint64 *pixels, GError **error)
 {
-  Job *job = &solver->jobs[solver->started % GST_CUBE_IN_FLIGHT];
+  Job *job = get_next_job (solver, error);
 
-  /* Once its matrix has been uploaded, the job that was here is over. */
-  if (!reserve (solver, &job->matrix, solver->matrix->size, error) ||
-      !gst_cube_memory_begin (job->matrix, GST_MAP_WRITE, NULL, error))
-    return FALSE;
-
-  *pixels = G_MAXUINT64;
-  for (guint i = 0; i < count; i++) {
+  for (guint i = 0; job && i < count; i++) {
     if (!reserve (solver, &job->moments[i], moments[i].totals->size, error) ||
-        !gst_cube_memory_copy (job->moments[i], 0, moments[i].totals, stream, error) ||
-        !gst_cube_memory_synchronize (job->moments[i], error))
+        !gst_cube_memory_copy (job->moments[i], 0, moments[i].totals, stream, error))
+      return FALSE;
+  }
+  *pixels = G_MAXUINT64;
+  for (guint i = 0; job && i < count; i++) {
+    if (!gst_cube_memory_synchronize (job->moments[i], error))
       return FALSE;
     *pixels = MIN (*pixels, (guint64) get_numbers (job->moments[i])[GST_CUBE_MOMENTS_COUNT]);
   }
-  return TRUE;
+  return job != NULL;
 }
 
 gboolean
 gst_cube_solver_start (GstCubeSolver *solver, GError **error)
 {
   GstCubeDevice *device = gst_cube_stream_get_device (solver->stream);
-  Job *job = &solver->jobs[solver->started++ % GST_CUBE_IN_FLIGHT];
+  Job *job = g_queue_pop_head (&solver->jobs);
 
-  job->solver = solver;
+  g_queue_push_tail (&solver->jobs, job);
+  g_clear_pointer (&job->uploaded, gst_cube_event_unref);
   job->running = TRUE;
   /* With no thread to be had, the job would stay queued, and the stream would wait for ever. */
-  return g_thread_pool_push (solver->threads, job, error) &&
-      gst_cube_backend (device)->stream_call (
-          device, gst_cube_stream_get_handle (solver->stream), await, job, error) &&
-      gst_cube_memory_copy (solver->matrix, 0, job->matrix, solver->stream, error) &&
-      gst_cube_solver_check (solver, error);
+  if (!g_thread_pool_push (solver->threads, job, error) ||
+      !gst_cube_backend (device)->stream_call (
+          device, gst_cube_stream_get_handle (solver->stream), await, job, error) ||
+      !gst_cube_memory_copy (solver->matrix, 0, job->matrix, solver->stream, error))
+    return FALSE;
+  job->uploaded = gst_cube_stream_record (solver->stream, error);
+  return job->uploaded && gst_cube_solver_check (solver, error);
 }
 
 GstMemory *
