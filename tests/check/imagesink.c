@@ -112,7 +112,7 @@ GST_START_TEST (test_strips_written_behind_are_all_there_at_a_stop)
   assert_ok (g_file_get_contents ("out.img", &written, &size, &error));
   assert_equals_uint64 (size, 6 * strip);
   for (gsize line = 0; line < 6; line++)
-    assert_equals_int (written[line * strip + strip - 1], line);
+    assert_equals_int ((guint8) written[line * strip + strip - 1], line);
 }
 GST_END_TEST
 
