@@ -62,7 +62,7 @@ def print_costs(name: str, call: Callable[[], object]) -> None:
     print(f"| {name} | {kernel:.1f} | {in_a_row:.1f} | {alone:.1f} |", flush=True)
 
 
-def time_shape(name: str, shape: Shape) -> None:
+def time_shape(name: str) -> None:
     ops = gstcube.Ops(f"calibrate(dark=dark.hdr, white=white.hdr){JOBS['sam']}")
     frame = gstcube.open("frame0.hdr")
     tensor, nm = torch.from_dlpack(frame).clone(), frame.wavelengths
@@ -84,13 +84,15 @@ def time_ops() -> None:
     for name, shape in {"tiny": Shape(32, 8, 51, "bip", 1), **SHAPES}.items():
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             write_inputs(Path(folder), shape, 1)
-            time_shape(name, shape)
+            time_shape(name)
 
 
 def consume(orders: Connection) -> None:
     torch.zeros(1, device="cuda")
     while address := orders.recv():
         with gstcube.connect(address) as frames:
+            torch.from_dlpack(next(frames))
+            orders.send("ready")
             waits = []
             for _ in range(PACED):
                 frame = next(frames)
@@ -100,15 +102,15 @@ def consume(orders: Connection) -> None:
             for _ in range(FLAT):
                 torch.from_dlpack(next(frames))
             rate = FLAT / (time.perf_counter() - start)
-            assert frames.counters["frames"] == PACED + FLAT
+            assert frames.counters["frames"] == 1 + PACED + FLAT
         orders.send((*np.percentile(waits, [50, 99]), rate))
 
 
 def time_publisher(name: str, ring: list[Any], orders: Connection) -> None:
     with tempfile.TemporaryDirectory() as folder, gstcube.Publisher(f"{folder}/socket") as out:
         orders.send(out.address)
-        while not out.counters["consumers"]:
-            time.sleep(0.01)
+        out.send(ring[0])
+        orders.recv()
         for i in range(PACED + FLAT):
             if i < PACED:
                 time.sleep(0.002)

@@ -270,7 +270,7 @@ def publish(stage, ending):
     return binding.start(stage, program)
 
 
-@pytest.mark.parametrize("ending", ["os._exit(1)", "1 / 0"])
+@pytest.mark.parametrize("ending", ["os._exit(1)", "1 / 0", "sys.exit(1)"])
 def test_a_failed_producer_is_not_an_end(stage, ending):
     producer, frames = publish(stage, ending), gstcube.connect(ADDRESS, timeout=PATIENCE)
     assert values(next(frames) for _ in range(3)) == [0, 1, 2]
@@ -287,14 +287,35 @@ def test_an_orderly_end(stage, ending):
     assert list(frames) == []
 
 
+@pytest.mark.parametrize(("ending", "fails"), [("pass", False), ("1 / 0", True)])
+def test_a_publisher_that_is_never_closed(stage, ending, fails):
+    program = f"""
+        out = gstcube.Publisher("{ADDRESS}")
+        out.send(np.ones((1, 1, 1), "u1"))
+        input()
+        {ending}
+    """
+    producer, frames = binding.start(stage, program), gstcube.connect(ADDRESS, timeout=PATIENCE)
+    next(frames)
+    producer.process.stdin.write(b"\n")
+    with pytest.raises(gstcube.PeerError if fails else StopIteration):
+        next(frames)
+    producer.process.wait(PATIENCE)
+    assert not Path(ADDRESS).exists()
+
+
 def test_reconnecting(stage):
     producer = publish(stage, "pass")
     frames = gstcube.connect(ADDRESS, timeout=PATIENCE, reconnect=True)
     assert values(next(frames) for _ in range(3)) == [0, 1, 2]
     producer.kill()
+    with (
+        pytest.warns(gstcube.CubeWarning, match="waiting for the next"),
+        pytest.raises(TimeoutError),
+    ):
+        frames.receive(0.1)
     publish(stage, "pass").process.stdin.close()
-    with pytest.warns(gstcube.CubeWarning, match="waiting for the next"):
-        assert values(frames) == [0, 1, 2]
+    assert values(frames) == [0, 1, 2]
 
 
 WAITS = {

@@ -216,6 +216,20 @@ fill_placeholder (const GMatchInfo *match, GString *path, gpointer data)
   return FALSE;
 }
 
+/**
+ * gst_cube_writer_locate:
+ * @source: (type filename): the file that an image comes from
+ *
+ * Returns: (transfer full) (type filename): the path at which that image would be written, if it
+ * were the first
+ */
+gchar *
+gst_cube_writer_locate (GstCubeWriter *writer, const gchar *source)
+{
+  return g_regex_replace_eval (writer->placeholder, writer->location, -1, 0, 0, fill_placeholder,
+      &(Naming){ 0, source }, NULL);
+}
+
 static gboolean
 open_file (GstCubeWriter *writer, const gchar *source, GError **error)
 {
@@ -234,9 +248,7 @@ open_file (GstCubeWriter *writer, const gchar *source, GError **error)
     return FAIL (error, FILE, "these frames come from no file, so %s has no name for %%s; use %%d",
         writer->location);
 
-  naming.number = 0;
-  g_autofree gchar *first = g_regex_replace_eval (
-      writer->placeholder, writer->location, -1, 0, 0, fill_placeholder, &naming, NULL);
+  g_autofree gchar *first = gst_cube_writer_locate (writer, source);
   if (writer->per_image && !claim_series (writer, first, error))
     return FALSE;
 

@@ -274,12 +274,12 @@ gst_cube_ipc_client_get_timing (GstCubeIpcClient *self)
  *
  * With fewer than %GST_CUBE_IPC_FEW_FRAMES of them, a client can always have another.
  *
- * Returns: the frames of this connection that were taken, and have not gone back
+ * Returns: the frames of this connection whose memory is still referred to
  */
 guint
 gst_cube_ipc_client_count_held (GstCubeIpcClient *self)
 {
-  return self->session ? gst_cube_session_count_held (self->session) : 0;
+  return self->session ? g_atomic_int_get (&self->session->held) : 0;
 }
 
 /**

@@ -42,7 +42,6 @@ say (GstCubeSession *self, WireType type, guint64 number)
 {
   g_mutex_lock (&self->lock);
   gst_cube_wire_append_number (self->channel.out, type, number);
-  self->released += type == WIRE_RELEASE;
   if (type != WIRE_RELEASE || !self->more_waiting ||
       g_get_monotonic_time () - self->last_flush > BATCH_TIME)
     flush_locked (self);
@@ -56,14 +55,6 @@ gst_cube_session_want (GstCubeSession *self)
 
   if (wanted - self->wanted >= (self->leaky ? 1 : WINDOW / 2))
     say (self, WIRE_WANT, self->wanted = wanted);
-}
-
-guint
-gst_cube_session_count_held (GstCubeSession *self)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-
-  return self->taken - self->released;
 }
 
 GstCubeSession *
@@ -103,6 +94,13 @@ gst_cube_session_leave (GstCubeSession *self)
   gst_cube_session_flush (self);
   say (self, WIRE_LEAVE, self->taken);
   g_atomic_rc_box_release_full (self, clear_session);
+}
+
+/* This comes first, and then the wait for the work on the frame. */
+static void
+let_go (gpointer session, GstMiniObject *memory)
+{
+  g_atomic_int_add (&((GstCubeSession *) session)->held, -1);
 }
 
 static void
@@ -176,6 +174,8 @@ on_frame (GstCubeSession *self, const WireMessage *message, GError **error)
     return NULL;
   *(Receipt *) g_steal_pointer (&receipt) =
       (Receipt){ g_atomic_rc_box_acquire (self), gst_cube_slab_ref (slab), ++self->taken };
+  g_atomic_int_inc (&self->held);
+  gst_mini_object_weak_ref (GST_MINI_OBJECT (memory), let_go, self);
 
   g_autoptr (GstBuffer) buffer = gst_cube_wire_unpack_frame (message);
   gst_buffer_append_memory (buffer, memory);

@@ -21,9 +21,10 @@ typedef struct {
   GstCubeIpcTiming timing;
   guint64 taken, wanted, skipped, imports;
 
+  gint held; /* atomic: frames that someone still refers to */
+
   GMutex lock; /* guards the channel's writing half, and these */
   gboolean more_waiting;
-  guint64 released;
   gint64 last_flush;
 } GstCubeSession;
 
@@ -33,8 +34,6 @@ void gst_cube_session_leave (GstCubeSession *self);
 
 /* Lets the producer know that a frame is about to be asked for. */
 void gst_cube_session_want (GstCubeSession *self);
-/* The frames that were taken, and have not gone back. */
-guint gst_cube_session_count_held (GstCubeSession *self);
 /* Returns whether nothing is left to send. */
 gboolean gst_cube_session_flush (GstCubeSession *self);
 /* Handles what has come, up to the first frame, or up to the greeting if that is yet to come.

@@ -21,12 +21,6 @@ frame_of (GstMemory *memory, GstBuffer *model, const GError *error)
   return core_wrap_buffer (buffer, NULL);
 }
 
-static GstMemory *
-wrap_host (GstMemoryFlags flags, gpointer pointer, gsize size)
-{
-  return gst_memory_new_wrapped (flags, pointer, size, 0, size, NULL, NULL);
-}
-
 /* The caller keeps the bytes for as long as the buffer, and uses it only on their own stream. */
 static PyObject *
 buffer_wrap (PyObject *module, PyObject *arguments)
@@ -42,9 +36,10 @@ buffer_wrap (PyObject *module, PyObject *arguments)
     return NULL;
 
   /* A GPU would read pinned bytes of the caller's later on; plain ones are staged at once. */
-  GstMemory *memory = resident ? gst_cube_memory_new_wrapped (device, GST_MEMORY_FLAG_READONLY,
-                                     pointer, size, NULL, NULL, NULL, &error)
-                               : wrap_host (GST_MEMORY_FLAG_READONLY, pointer, size);
+  GstMemory *memory = resident
+      ? gst_cube_memory_new_wrapped (
+            device, GST_MEMORY_FLAG_READONLY, pointer, size, NULL, NULL, NULL, &error)
+      : gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, pointer, size, 0, size, NULL, NULL);
   return frame_of (memory, NULL, error);
 }
 
@@ -124,6 +119,18 @@ buffer_copy (PyObject *module, PyObject *arguments)
   return frame_of (copy, buffer, error);
 }
 
+/* Mapping it would keep a pinned copy as well, for as long as the frame lives. */
+static gboolean
+download (GstMemory *memory, gpointer to, GstCubeStream *stream, GError **error)
+{
+  GstCubeView view;
+
+  gst_cube_memory_get_view (memory, &view);
+  return gst_cube_memory_begin (memory, GST_MAP_READ, stream, error) &&
+      gst_cube_stream_copy (stream, to, view.pointer, view.size, error) &&
+      gst_cube_stream_synchronize (stream, error);
+}
+
 static PyObject *
 buffer_read (PyObject *module, PyObject *arguments)
 {
@@ -135,9 +142,7 @@ buffer_read (PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (
           arguments, "O&O&O&", to_buffer, &buffer, to_pointer, &pointer, to_stream, &stream))
     return NULL;
-
-  g_autoptr (GstMemory) target = wrap_host (0, pointer, gst_buffer_get_size (buffer));
-  DETACHED (gst_cube_memory_copy (target, 0, get_memory (buffer), stream, &error));
+  DETACHED (download (get_memory (buffer), pointer, stream, &error));
   return error ? core_raise (error) : Py_NewRef (Py_None);
 }
 

@@ -25,7 +25,7 @@ extern PyMethodDef core_buffer_functions[], core_chain_functions[], core_dlpack_
 
 /* Whether the library can be used: it starts at first use, and does not survive a fork. */
 gboolean core_start (void);
-/* Whether things must be left as they are, since they are a parent's, or the process is ending. */
+/* Whether frames must be left as they are, since they are a parent's, or the process is ending. */
 gboolean core_is_abandoned (void);
 /* Raises the exception for @error. Returns NULL. */
 PyObject *core_raise (const GError *error);

@@ -52,6 +52,19 @@ writer_new (PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+writer_locate (PyObject *module, PyObject *arguments)
+{
+  const gchar *source;
+  Handle *writer;
+
+  if (!PyArg_ParseTuple (arguments, "O&y", to_writer, &writer, &source))
+    return NULL;
+
+  g_autofree gchar *path = gst_cube_writer_locate (writer->object, source);
+  return PyBytes_FromString (path);
+}
+
+static PyObject *
 writer_describe (PyObject *module, PyObject *arguments)
 {
   PyObject *fields;
@@ -96,6 +109,7 @@ PyMethodDef core_file_functions[] = {
   FUNCTION (feed_new),
   FUNCTION (feed_pull),
   FUNCTION (writer_new),
+  FUNCTION (writer_locate),
   FUNCTION (writer_describe),
   FUNCTION (writer_write),
   FUNCTION (writer_finish),

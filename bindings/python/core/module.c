@@ -80,7 +80,7 @@ free_handle (PyObject *capsule)
 {
   Handle *handle = PyCapsule_GetPointer (capsule, PyCapsule_GetName (capsule));
 
-  if (core_is_abandoned ())
+  if (handle->slow ? forked : core_is_abandoned ())
     return;
   /* Where another thread is busy, getting the GIL back takes milliseconds. */
   if (handle->slow)
@@ -227,7 +227,9 @@ PyInit__core (void)
   g_autoptr (PyObject) module = PyModule_Create (&definition);
 
   if (!module || PyModule_AddStringConstant (module, "VERSION", GST_CUBE_VERSION) < 0 ||
-      PyModule_AddIntConstant (module, "FEW_FRAMES", GST_CUBE_IPC_FEW_FRAMES) < 0)
+      PyModule_AddIntConstant (module, "FEW_FRAMES", GST_CUBE_IPC_FEW_FRAMES) < 0 ||
+      PyModule_AddIntConstant (module, "MAX_BACKLOG", GST_CUBE_IPC_DEFAULT_MAX_BACKLOG) < 0 ||
+      PyModule_AddIntConstant (module, "MAX_MEMORY", GST_CUBE_DEFAULT_MAX_MEMORY) < 0)
     return NULL;
   for (guint i = 0; i < G_N_ELEMENTS (tables); i++) {
     if (PyModule_AddFunctions (module, tables[i]) < 0)

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from contextvars import ContextVar
 
 
 class Error(Exception):
@@ -32,8 +33,15 @@ class CubeWarning(UserWarning):
     """Something that an element would post as a warning."""
 
 
+# Where a task on a cluster collects its warnings, for the process that submitted it.
+collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
 def warn(message: str) -> None:
     """Warns at the first line on the stack that is not this package's."""
+    if (messages := collected.get()) is not None:
+        messages.append(message)
+        return
     caller, level = inspect.currentframe(), 1
     while caller and caller.f_globals.get("__package__") == __package__:
         caller, level = caller.f_back, level + 1

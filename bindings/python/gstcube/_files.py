@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from typing import TypedDict, Unpack
 
 import numpy as np
@@ -13,7 +14,7 @@ from gstcube._devices import Device
 from gstcube._errors import FileError, warn
 from gstcube._frame import Frame, frame_of
 from gstcube._info import StrPath, info_of
-from gstcube._ops import Ops
+from gstcube._ops import MAX_MEMORY, Ops
 
 WHOLE = 2**31 - 1
 
@@ -71,33 +72,39 @@ def open(path: StrPath, *, device: Device = "auto", **supplement: Unpack[Supplem
 
 
 def run(
-    ops: str | Ops,
+    ops: str,
     source: StrPath,
     destination: StrPath,
     *,
     device: Device = "auto",
+    max_memory: int = MAX_MEMORY,
     **supplement: Unpack[Supplement],
 ) -> None:
     """Streams a file or a glob through the ops, in strips, so that its size does not matter.
 
     `source` and `destination` are as the locations of `cudaimagesrc` and `cudaimagesink`.
     """
-    process(ops, source, destination, device, supplement)
+    process(ops, source, destination, device, max_memory, supplement, lambda paths: None)
 
 
 def process(
-    ops: str | Ops, source: StrPath, destination: StrPath, device: Device, supplement: Supplement
-) -> set[str]:
-    """Returns the paths of the files that were read."""
-    ops = Ops(ops) if isinstance(ops, str) else ops
-    ordinal = ops._device if device == "auto" else _devices.find(device)
-    ops = ops._on(_devices.name_of(_devices.choose(ordinal)))
+    text: str,
+    source: StrPath,
+    destination: StrPath,
+    device: Device,
+    max_memory: int,
+    supplement: Supplement,
+    note_files: Callable[[list[str]], None],
+) -> None:
+    """`note_files` is told of the files that are read, as they become known."""
+    ordinal = _devices.choose(_devices.find(device))
+    ops = Ops(text, device=_devices.name_of(ordinal), max_memory=max_memory)
     with contextlib.closing(Feed(source, ordinal, 0, **supplement)) as feed:
-        files = set(feed.files)
+        note_files(feed.files)
 
         def frames() -> Iterator[Frame]:
             for frame in feed:
-                files.update(ops._plan(frame._info).files)
+                note_files(ops._plan(frame._info).files)
                 yield frame
 
         writer, info = _core.writer_new(os.fsencode(destination)), None
@@ -108,8 +115,10 @@ def process(
                     _core.writer_describe(writer, info.fields)
                 _core.writer_write(writer, result._buffer)
             _core.writer_finish(writer)
+        except BaseException as error:
+            # Whoever keeps the exception would keep the files from being written again.
+            traceback.clear_frames(error.__traceback__)
+            raise
         finally:
-            # A traceback would keep these, and the files' guards with them.
             del writer
             ops._plan.cache_clear()
-    return files

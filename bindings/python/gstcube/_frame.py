@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -11,15 +11,15 @@ from numpy.typing import DTypeLike, NDArray
 from gstcube import _arrays, _core, _devices
 from gstcube._devices import HOST, Device
 from gstcube._errors import FrameError
-from gstcube._info import Description, Frozen, Info, describe, freeze, info_of, strides_of
+from gstcube._info import (
+    Describer,
+    Description,
+    Info,
+    info_of,
+    strides_of,
+)
 
 NO_TIME = 2**64 - 1
-
-Describer = Callable[[Info, Frozen], Info]
-
-
-def redescribe(info: Info, description: Frozen) -> Info:
-    return describe(info.fields, description)
 
 
 class Frame:
@@ -59,7 +59,7 @@ class Frame:
         exposure: float | None = None,
         **description: Unpack[Description],
     ) -> None:
-        given = Input(array, _devices.find(device), exposure, description, redescribe)
+        given = Input(array, _devices.find(device), exposure, description, Describer())
         self._hold(given.copy(), given.info, False)
 
     def _hold(self, buffer: "_core.Buffer", info: Info, read_only: bool) -> "Frame":
@@ -307,7 +307,7 @@ class Input:
         else:
             info = self._borrow(array, device)
             self.lines = info.height
-        self.info = describer(info, freeze(description)) if description else info
+        self.info = describer.describe(info, description) if description else info
         if exposure is not None:
             self.buffer = with_meta(self.buffer, self.lines, exposure=exposure)
 

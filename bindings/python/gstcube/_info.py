@@ -3,6 +3,7 @@
 import math
 import os
 import weakref
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -23,6 +24,9 @@ FORMATS: dict[str, tuple[np.dtype[Any], tuple[int, int]]] = {
     "F32": (np.dtype("f4"), (2, 32)),
     "F64": (np.dtype("f8"), (2, 64)),
 }
+
+# For how many shapes, descriptions and streams an object keeps what it has made.
+KEPT = 32
 
 StrPath = str | os.PathLike[str]
 
@@ -74,7 +78,7 @@ def info_of(fields: dict[str, Any]) -> Info:
 Frozen = tuple[tuple[str, Any], ...]
 
 
-def freeze(description: Mapping[str, Any]) -> Frozen:
+def _freeze(description: Mapping[str, Any]) -> Frozen:
     """A key that changes when an array in the description does. This runs for every frame."""
     items = []
     for name, value in description.items():
@@ -126,9 +130,9 @@ def _bad_numbers(value: Any, bands: int) -> tuple[int, ...]:
     return tuple(i + 1 for i, bad in enumerate(_vector("bad_bands", value, bands)) if bad)
 
 
-def describe(base: Mapping[str, Any], description: Frozen) -> Info:
+def _describe(base: Info, description: Frozen) -> Info:
     """The info with `base`'s fields, and what the description says in their place."""
-    fields, bands = dict(base), base["bands"]
+    fields, bands = dict(base.fields), base.bands
     texts: dict[str, str] = {}
     for name, value in description:
         field = name.replace("_", "-")
@@ -145,3 +149,20 @@ def describe(base: Mapping[str, Any], description: Frozen) -> Info:
         else:
             raise TypeError(f"unexpected keyword argument {name!r}")
     return info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
+
+
+class Describer:
+    """Remembers its answers, since the same is said of frame after frame."""
+
+    def __init__(self) -> None:
+        self._known: deque[tuple[Info, Frozen, Info]] = deque(maxlen=KEPT)
+
+    def describe(self, base: Info, description: Mapping[str, Any]) -> Info:
+        frozen = _freeze(description)
+        # Comparing wavelengths is much faster than hashing them.
+        for known_base, known, info in tuple(self._known):
+            if known_base is base and known == frozen:
+                return info
+        info = _describe(base, frozen)
+        self._known.appendleft((base, frozen, info))
+        return info

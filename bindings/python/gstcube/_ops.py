@@ -8,11 +8,10 @@ from typing import Any, Unpack
 from gstcube import _core, _devices
 from gstcube._devices import Device
 from gstcube._errors import FrameError, warn
-from gstcube._frame import Frame, Input, frame_of, redescribe
-from gstcube._info import Description, Info, info_of
+from gstcube._frame import Frame, Input, frame_of
+from gstcube._info import KEPT, Describer, Description, Info, info_of
 
-# Shapes and streams for which one Ops keeps its kernels and references loaded.
-KEPT = 32
+MAX_MEMORY = _core.MAX_MEMORY >> 20
 
 
 def mebibytes(name: str, count: int) -> int:
@@ -38,7 +37,7 @@ class Ops:
     Any number of threads may call it.
     """
 
-    def __init__(self, ops: str, *, device: Device = "auto", max_memory: int = 2048) -> None:
+    def __init__(self, ops: str, *, device: Device = "auto", max_memory: int = MAX_MEMORY) -> None:
         _core.ops_check(os.fsencode(ops))
         self.text = ops
         self.copies = 0
@@ -49,7 +48,7 @@ class Ops:
         self._warned_of_saturation = False
 
         # None of these refers to self, so the kernels go as soon as it does.
-        self._describe = functools.lru_cache(KEPT)(redescribe)
+        self._describer = Describer()
         self._plan = plan_for = functools.lru_cache(KEPT)(functools.partial(_Plan, ops))
 
         @functools.lru_cache(KEPT)
@@ -74,7 +73,7 @@ class Ops:
         On a GPU the work is queued on the current stream of the array's library, and the call
         returns at once.
         """
-        given = Input(array, self._device, exposure, description, self._describe)
+        given = Input(array, self._device, exposure, description, self._describer)
         plan, chain = self._load(given.info, given.stream)
         if given.lines != given.info.height and not plan.per_pixel:
             raise FrameError(
@@ -97,7 +96,7 @@ class Ops:
         for frame in frames:
             if not isinstance(frame, Frame):
                 raise TypeError("Ops.map takes frames; gstcube.Frame(array) makes one")
-            given = Input(frame, self._device, None, description, self._describe)
+            given = Input(frame, self._device, None, description, self._describer)
             if not stream or stream.input is not given.info:
                 yield from stream.drain() if stream else ()
                 stream = _Stream(self, given)
@@ -106,10 +105,6 @@ class Ops:
             del frame, given
             yield from results
         yield from stream.drain() if stream else ()
-
-    def _on(self, device: Device) -> "Ops":
-        """The same chain, which reads its files anew."""
-        return Ops(self.text, device=device, max_memory=self._arguments[2])
 
     def _account(self, copies: int, saturated: int) -> None:
         self.copies += copies

@@ -1,9 +1,11 @@
 """Frames from and to other processes."""
 
+import contextlib
 import functools
 import gc
 import math
 import os
+import sys
 import threading
 import time
 import weakref
@@ -14,9 +16,9 @@ from typing import Any, Literal, Self, Unpack
 from gstcube import _core, _devices
 from gstcube._devices import Device
 from gstcube._errors import Error, warn
-from gstcube._frame import Frame, Input, frame_of, redescribe, with_meta
-from gstcube._info import Description, Info, StrPath, info_of
-from gstcube._ops import KEPT, mebibytes
+from gstcube._frame import Frame, Input, frame_of, with_meta
+from gstcube._info import KEPT, Describer, Description, Info, StrPath, info_of
+from gstcube._ops import mebibytes
 
 # Seconds that the library waits at a time: Python handles signals only between its calls.
 SLICE = 0.05
@@ -56,17 +58,18 @@ class Connection:
             else _core.client_new(path, leaky, ordinal)
         )
         try:
-            self._join()
+            self._join(timeout)
         except BaseException:
             self.close()
             raise
 
-    def _join(self) -> None:
+    def _join(self, timeout: float | None) -> None:
         _wait(
             lambda seconds: not self._client or _core.client_connect(self._client, seconds),
-            self._timeout,
+            timeout,
             f"no producer appeared at {self.address}",
         )
+        self._lost = False
 
     def __iter__(self) -> Self:
         return self
@@ -81,6 +84,9 @@ class Connection:
         """The next frame, or None at the end. After a `TimeoutError` it can be called again."""
         start, waited, checked = time.monotonic(), 0.0, False
         while self._client:
+            if self._lost:
+                self._join(timeout)
+                start, waited = time.monotonic(), 0.0
             seconds = SLICE if timeout is None else min(SLICE, timeout - waited)
             with self._lock:
                 news = self._client and _core.client_next(self._client, seconds, self._reconnect)
@@ -92,8 +98,8 @@ class Connection:
             if news == "end":
                 self.close()
             elif news == "lost":
+                self._lost = True
                 warn(f"the producer at {self.address} has died or failed; waiting for the next")
-                self._join()
             elif timeout is not None and waited >= timeout:
                 raise TimeoutError(f"no frame came from {self.address} within {timeout:g} s")
             elif waited > PATIENCE and not checked:
@@ -106,10 +112,8 @@ class Connection:
             with self._lock:
                 return _core.client_count_held(self._client) if self._client else 0
 
-        if count() < _core.FEW_FRAMES:
-            return
-        if gc.collect():
-            time.sleep(SLICE)  # frames on a GPU go back from another thread
+        if count() >= _core.FEW_FRAMES:
+            gc.collect()
         if (held := count()) < _core.FEW_FRAMES:
             return
         cause = f"this process holds {held} frames from {self.address}, or arrays made of them"
@@ -173,13 +177,13 @@ class Publisher:
         device: Device = "auto",
         backend: Literal["auto", "vmm", "pool", "legacy", "memfd"] = "auto",
         wait_for_consumers: int | None = None,
-        max_backlog: int = 1024,
+        max_backlog: int = _core.MAX_BACKLOG >> 20,
         group: str | None = None,
     ) -> None:
         self.address = os.fspath(address)
         self._device = _devices.find("host" if backend == "memfd" else device)
         self._endless = endless
-        self._describe = functools.lru_cache(KEPT)(redescribe)
+        self._describer = Describer()
         self._lock = threading.RLock()
         self._info: Info | None = None
         self._number = self._line = self._copies = 0
@@ -195,7 +199,7 @@ class Publisher:
                 mebibytes("max_backlog", max_backlog),
             )
         ]
-        weakref.finalize(self, self._servers.clear)
+        weakref.finalize(self, _drop, self._servers)
 
     @property
     def _server(self) -> "_core.Server | None":
@@ -215,7 +219,7 @@ class Publisher:
 
         Unless the stream is live, this waits for the first consumer, and for slow ones.
         """
-        given = Input(array, self._device, None, description, self._describe)
+        given = Input(array, self._device, None, description, self._describer)
         # Through an array that was made of it, a frame could change while consumers read it.
         shared = isinstance(array, Frame) and not array._lent and array._ordinal == given.ordinal
         buffer = given.buffer if shared else given.copy()
@@ -289,9 +293,23 @@ class Publisher:
         if exception is None:
             self.close()
             return
-        if isinstance(exception, Exception) and self._server:
+        if _is_failure(exception) and self._server:
             _core.server_abort(self._server)
         self._release()
+
+
+def _is_failure(exception: BaseException | None) -> bool:
+    if isinstance(exception, SystemExit):
+        return bool(exception.code)
+    return isinstance(exception, Exception)
+
+
+def _drop(servers: list["_core.Server"]) -> None:
+    """For a publisher that was never closed, perhaps since an error is ending the program."""
+    if servers and _is_failure(getattr(sys, "last_value", None)):
+        with contextlib.suppress(Error):  # it is a parent's
+            _core.server_abort(servers[0])
+    servers.clear()
 
 
 @functools.lru_cache(KEPT)

@@ -8,7 +8,9 @@ python_sources = [
   '_frame.py',
   '_info.py',
   '_ops.py',
+  '_receipts.py',
   '_sharing.py',
+  'cluster.py',
   'py.typed',
 ]
 

@@ -18,6 +18,7 @@ GST_CUBE_API gboolean gst_cube_writer_write (
 GST_CUBE_API gboolean gst_cube_writer_submit (
     GstCubeWriter *writer, GstBuffer *buffer, GError **error);
 GST_CUBE_API gboolean gst_cube_writer_is_per_image (GstCubeWriter *writer);
+GST_CUBE_API gchar *gst_cube_writer_locate (GstCubeWriter *writer, const gchar *source);
 GST_CUBE_API guint64 gst_cube_writer_get_missing_lines (GstCubeWriter *writer);
 GST_CUBE_API void gst_cube_writer_flush (GstCubeWriter *writer);
 GST_CUBE_API gboolean gst_cube_writer_finish (GstCubeWriter *writer, GError **error);
