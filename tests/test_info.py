@@ -88,6 +88,7 @@ def compile_cases():
         yield f"1000-bands-{layout}", {"layout": layout, **wide}, JOBS["sort"]
         yield f"300-spectra-{layout}", {"layout": layout, **many}, JOBS["sam"]
         yield f"half-{layout}", {"layout": layout}, f"{CALIBRATE} | convert(format=F16)"
+    yield "sampled-stretch", {"shape": (251, 401, 24)}, "rgb"
     for seed in range(12):
         yield f"random-{seed}", *random_case(seed)
 
