@@ -38,6 +38,10 @@ def preload_sanitizer(folder):
     """Lets GStreamer's own tools load a plugin that was built with ASan."""
     if not (loader := harness.sanitizer_loader()):
         return
+    # With all of gst-plugins-bad in the registry, GLib outgrows its table of quarks and leaks it.
+    os.environ["GST_PLUGIN_LOADING_WHITELIST"] = (
+        "gstcube:gstreamer:gst-plugins-base:gst-plugins-good:aravis:gdp:nvcodec"
+    )
     for tool in ("gst-launch-1.0", "gst-inspect-1.0"):
         command = shlex.join([*loader, shutil.which(tool)])
         (folder / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
