@@ -72,8 +72,8 @@ help (gpointer job, gpointer unused)
   g_atomic_rc_box_release_full (job, clear_job);
 }
 
-static guint
-count_cores (void)
+guint
+gst_cube_count_cores (void)
 {
   cpu_set_t allowed;
 
@@ -95,7 +95,7 @@ void
 gst_cube_parallel_for_runs (gsize count, gsize share, GstCubeShareFunc func, gconstpointer data)
 {
   gsize shares = count / share;
-  guint threads = shares > 1 ? MIN (shares, count_cores ()) : 1;
+  guint threads = shares > 1 ? MIN (shares, gst_cube_count_cores ()) : 1;
 
   if (threads == 1) {
     if (count)

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* Those that this thread may run on. */
+guint gst_cube_count_cores (void);
+
 typedef void (*GstCubeShareFunc) (gsize first, gsize end, gconstpointer data);
 
 /* Calls @func on ranges of up to @share that cover 0 to @count, on this thread and on others, and

@@ -148,6 +148,12 @@ def test_without_the_library():
     assert "gst-plugins-bad 1.24" in error
 
 
+@pytest.mark.parametrize("kind", ["U8,bands=3,layout=bsq", "U16,bands=1,layout=bip"])
+def test_drawing_compiles_for_a_gpu(nvrtc, kind):
+    caps = f"video/x-cube,format={kind},width=13,height=0"
+    assert int(execute([BUILD / "tests/unpacker", "sm_90", caps, "up"]).stdout) > 0
+
+
 def stand_by(role, pipeline):
     result = execute(wrapped(BUILD / "tests/bystander", role, *words(pipeline)))
     return json.loads(result.stdout)

@@ -55,8 +55,9 @@ take_frame (Receiver *self, GstPad *pad, GstPadProbeInfo *info)
   guint64 serial = GST_BUFFER_OFFSET (frame), height = get_height (pad);
   const GstCubeMeta *meta = restore (frame, self->label) ? gst_buffer_get_cube_meta (frame) : NULL;
 
-  /* A client starts with a whole image: part of one would have other statistics. */
-  if (!meta || (!self->serial && height && meta->first_line)) {
+  /* A late client starts with a whole image: part of one would have other statistics. */
+  gboolean late = !self->serial && serial > 1;
+  if (!meta || (late && height && meta->first_line)) {
     self->skipped = TRUE;
     return GST_PAD_PROBE_DROP;
   }

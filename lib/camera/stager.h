@@ -7,8 +7,8 @@
 typedef struct _GstCubeStager GstCubeStager;
 
 GstCubeStager *gst_cube_stager_new (guint helpers);
-void gst_cube_stager_free (GstCubeStager *stager);
+void gst_cube_stager_free (GstCubeStager *self);
 /* @to is a multiple of 16. */
-void gst_cube_stager_copy (GstCubeStager *stager, gpointer to, gconstpointer from, gsize size);
+void gst_cube_stager_copy (GstCubeStager *self, gpointer to, gconstpointer from, gsize size);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeStager, gst_cube_stager_free)

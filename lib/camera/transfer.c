@@ -2,6 +2,7 @@
 
 #include "camera/stager.h"
 #include "fail.h"
+#include "parallel.h"
 
 #define DEPTH 3
 /* A larger frame goes in pieces, so that staging one overlaps the upload of the last. */
@@ -39,7 +40,7 @@ gst_cube_transfer_new (GstCubeStream *stream)
   transfer->device = gst_cube_stream_get_device (stream);
   transfer->asynchronous =
       gst_cube_device_supports (transfer->device, GST_CUBE_FEATURE_ASYNC, NULL);
-  transfer->stager = gst_cube_stager_new (CLAMP (g_get_num_processors () / 2, 1, MOST_STAGERS) - 1);
+  transfer->stager = gst_cube_stager_new (CLAMP (gst_cube_count_cores () / 2, 1, MOST_STAGERS) - 1);
   transfer->staged.allocator = gst_cube_allocator_get_pinned (transfer->device);
   transfer->raw.allocator = transfer->cubes.allocator = gst_cube_allocator_get (transfer->device);
   transfer->unpackers = g_hash_table_new (NULL, NULL);

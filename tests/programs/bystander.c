@@ -24,6 +24,7 @@ typedef struct {
   guint downloaded;
   guint8 *bytes; /* pinned */
   GstBuffer *last;
+  GstObject *busy; /* the context with late work */
 } Bystander;
 
 /* Calls the function @name of @library, which takes only integers and pointers. */
@@ -46,7 +47,8 @@ work_late (Bystander *self, GstCubeCudaMemory *memory, gpointer stream, gboolean
   if (!gst_memory_map (
           &memory->memory, &map, (writes ? GST_MAP_WRITE : GST_MAP_READ) | GST_CUBE_MAP_CUDA))
     g_error ("the frame cannot be mapped");
-  self->cuda->gst_cuda_context_push (memory->context);
+  gst_object_replace (&self->busy, memory->context);
+  self->cuda->gst_cuda_context_push (self->busy);
   DRIVER ("cuLaunchHostFunc", stream, linger, NULL);
   if (writes)
     DRIVER ("cuMemsetD8Async", map.data, self->frames, map.size, stream);
@@ -54,6 +56,17 @@ work_late (Bystander *self, GstCubeCudaMemory *memory, gpointer stream, gboolean
     DRIVER ("cuMemcpyAsync", &self->bytes[self->frames], map.data, (gsize) 1, stream);
   self->cuda->gst_cuda_context_pop (NULL);
   gst_memory_unmap (&memory->memory, &map);
+}
+
+static void
+finish_late_work (Bystander *self)
+{
+  if (!self->busy)
+    return;
+  self->cuda->gst_cuda_context_push (self->busy);
+  DRIVER ("cuCtxSynchronize", 0);
+  self->cuda->gst_cuda_context_pop (NULL);
+  gst_clear_object (&self->busy);
 }
 
 /* Their memory has this flag from a write on the GPU until it is first mapped on the host. */
@@ -124,8 +137,10 @@ main (int argc, char **argv)
   GstCubeDevice *gpu = self.cuda ? gst_cube_device_find ("auto", &error) : NULL;
   g_autoptr (GstElement) pipeline =
       gpu ? gst_parse_launchv ((const gchar **) argv + 2, &error) : NULL;
-  if (error || !gst_cube_device_push_current (gpu, &error))
-    g_error ("%s", error->message);
+  if (!pipeline || error || !gst_cube_device_push_current (gpu, &error)) {
+    g_printerr ("%s\n", error ? error->message : "usage: bystander ROLE DESCRIPTION...");
+    return 1;
+  }
   DRIVER ("cuMemHostAlloc", &self.bytes, (gsize) MOST_FRAMES, 1);
   self.cuda->gst_cuda_context_pop (&self.primary);
   if (g_str_equal (self.role, "share"))
@@ -146,8 +161,7 @@ main (int argc, char **argv)
     return 1;
   }
   check_last (&self);
-  /* For the last late read. */
-  g_usleep (100000);
+  finish_late_work (&self);
   gst_element_set_state (pipeline, GST_STATE_NULL);
   report (&self, gpu, elapsed);
   return 0;
