@@ -37,6 +37,7 @@ test_packages=(
 deb_packages=(
   build-essential
   debhelper
+  dh-python
   git
 )
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 import cubes
 import envi
 import reference
-from harness import ROOT, before, execute, launch
+from harness import ROOT, before, execute, launch, sanitizer_loader
 from test_introspection import introspected
 
 OPS = "calibrate(dark=dark.hdr, white=white.hdr) | sam(plastics.csv) | classify(lowest, limit=0.15)"
 
 
 def record_scene(env):
-    """Leaves the main job's inputs in the current folder."""
+    """Leaves the main job's inputs in the current folder, and no earlier result."""
+    Path("labels.hdr").unlink(missing_ok=True)
     shutil.copy(ROOT / "examples/library.csv", "plastics.csv")
     for pattern, name in ("scene", "scan"), ("dark", "dark"), ("white", "white"):
         source = f"cudaimagesrc pattern={pattern} num-buffers=1"
@@ -91,6 +93,15 @@ class Installation:
     def check_introspection(self):
         assert self.find("share/gir-1.0/GstCube-1.0.gir").stat().st_size
         record_scene(self.env)
-        Path("labels.hdr").unlink(missing_ok=True)
         introspected("run", "scan.hdr", OPS, "labels.hdr", env=self.library_env)
+        check_labels()
+
+    def check_python(self):
+        package = self.find("_core.abi3.so").parent
+        assert (package / "py.typed").exists()
+        record_scene(self.env)
+        job = f"import gstcube as g; g.run('{OPS}', 'scan.hdr', 'labels.hdr'); print(g.__path__[0])"
+        env = {**self.library_env, "PYTHONPATH": package.parent, "LSAN_OPTIONS": "detect_leaks=0"}
+        result = execute([*sanitizer_loader(), sys.executable, "-c", job], env=env)
+        assert result.stdout == f"{package}\n"
         check_labels()

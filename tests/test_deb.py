@@ -11,8 +11,10 @@ from test_introspection import need_introspection
 
 def test_package():
     """One test, since each worker that had a part of it would build the package."""
-    if not (ROOT / "debian").is_dir() or not all(map(shutil.which, ["dh", "lintian"])):
-        lacking("a package needs the sources, debhelper and lintian")
+    if not (ROOT / "debian").is_dir() or not all(
+        map(shutil.which, ["dh", "dh_python3", "lintian"])
+    ):
+        lacking("a package needs the sources, debhelper, dh-python and lintian")
     need_introspection()
     execute([ROOT / "scripts/deb", "dist"], patience=900)
     (package,) = Path("dist").iterdir()
@@ -22,7 +24,13 @@ def test_package():
         return execute(["dpkg-deb", "--field", package, name]).stdout.strip()
 
     needs = {need.split()[0] for need in field("Depends").split(",")}
-    assert {"gcc", "libc6-dev", "libgstreamer1.0-0", "gir1.2-gstreamer-1.0"} <= needs
+    assert {
+        "gcc",
+        "libc6-dev",
+        "libgstreamer1.0-0",
+        "gir1.2-gstreamer-1.0",
+        "python3-numpy",
+    } <= needs
     assert not re.search("cuda|nvidia|nvrtc", field("Depends"))
     assert f"version: '{field('Version')}'" in (ROOT / "meson.build").read_text()
 
@@ -34,3 +42,5 @@ def test_package():
     installed.check_tool()
     installed.check_application()
     installed.check_introspection()
+    assert Path("top/usr/lib/python3/dist-packages/gstcube").is_dir()
+    installed.check_python()

@@ -44,6 +44,12 @@ def test_introspection(installed):
     installed.check_introspection()
 
 
+def test_python_package(installed):
+    if not (BUILD / "bindings/python/gstcube/_core.abi3.so").exists():
+        lacking("the build has no Python package")
+    installed.check_python()
+
+
 def test_library_exports_only_its_own_names():
     listing = execute(["nm", "-D", "--defined-only", BUILD / "lib/libgstcube-1.0.so.0"]).stdout
     functions = re.findall(r" T (\w+)", listing)
