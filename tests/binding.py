@@ -20,9 +20,13 @@ NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"}
 AXES = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}
 
 
+def is_built():
+    return (FOLDER / "gstcube" / "_core.abi3.so").exists()
+
+
 def load():
     """For the top of a test file."""
-    if not (FOLDER / "gstcube" / "_core.abi3.so").exists():
+    if not is_built():
         pytest.skip("the build has no Python package", allow_module_level=True)
     if loader := harness.sanitizer_loader():
         if "libasan" not in Path("/proc/self/maps").read_text():

@@ -50,8 +50,8 @@ def preload_sanitizer(folder):
 
 
 def pytest_configure(config):
-    if hasattr(config, "workerinput"):
-        return  # xdist's workers inherit the environment
+    if hasattr(config, "workerinput") or "GST_CUBE_TEST_NESTED" in os.environ:
+        return  # xdist's workers inherit the environment, and so does a run within a test
     if not (BUILD / "tests" / "runner").exists():
         raise pytest.UsageError(f"nothing is built in {BUILD}: run scripts/test")
 

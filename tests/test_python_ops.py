@@ -363,3 +363,23 @@ def test_a_fork_before_first_use_works():
 def test_a_fork_after_it_fails_clearly():
     program = FORK.format(before="kept = gstcube.Ops('snv')(cube)")
     assert '"spawn"' in execute(binding.command(program)).stdout
+
+
+def test_an_array_that_a_child_inherits_is_its_own():
+    program = """
+        import os
+        ops, (reused, tell) = gstcube.Ops("math(x)", device="host"), os.pipe()
+        result = np.asarray(ops(np.full((2, 2, 2), 1.0)))
+        if os.fork() == 0:
+            os.read(reused, 1)
+            print(result.mean(), flush=True)
+            result[:] = 3
+            os._exit(0)
+        address = result.ctypes.data
+        del result
+        later = np.asarray(ops(np.full((2, 2, 2), 2.0)))
+        os.write(tell, b".")
+        os.wait()
+        print(later.mean(), later.ctypes.data == address)
+    """
+    assert execute(binding.command(program)).stdout == "1.0\n2.0 True\n"

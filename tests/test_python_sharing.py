@@ -124,10 +124,11 @@ def test_an_array_can_be_reused_at_once(pair):
         array[:] = i
         out.send(array)
     assert values(next(frames) for _ in range(5)) == [0, 1, 2, 3, 4]
+    assert out.counters["copies"] == out.counters["frames"]
 
 
 def test_a_result_is_shared_without_a_copy_and_is_then_read_only(pair):
-    out, frames = pair()
+    out, frames = pair(backend="memfd" if DEVICE == "host" else "auto")
     result, before = gstcube.Ops("math(x + 1)")(filled(1)), out.counters["copies"]
     out.send(result)
     assert (out.counters["copies"], result.read_only) == (before, True)

@@ -40,6 +40,7 @@ struct _GstCubeDevice {
   GstCubeAllocator *allocators[2]; /* resident and pinned, made at first use */
   guint can_share; /* atomic: a bit for each GstCubeIpcBackend that has worked */
   GError *cannot_share[GST_CUBE_IPC_BACKEND_MEMFD + 1];
+  gint fork_safe; /* atomic */
   GSList *suspects;
   gchar *fault; /* atomic: what ended the use of it, or NULL */
 };

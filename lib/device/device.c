@@ -150,3 +150,16 @@ gst_cube_device_synchronize (GstCubeDevice *device, GError **error)
 {
   return gst_cube_backend (device)->synchronize (device, error);
 }
+
+/**
+ * gst_cube_device_make_fork_safe:
+ *
+ * The host's frames are in shared memory, where a forked child would see them change as they are
+ * reused. After this, new ones are private unless a backend is named, and so sharing one takes a
+ * copy. It makes no difference to a GPU.
+ */
+void
+gst_cube_device_make_fork_safe (GstCubeDevice *device)
+{
+  g_atomic_int_set (&device->fork_safe, TRUE);
+}

@@ -33,6 +33,7 @@ raise_named (const gchar *name, const gchar *message)
 PyObject *
 core_raise (const GError *error)
 {
+  g_assert (error);
   if (error->domain != GST_CUBE_ERROR)
     return raise_named (error->domain == G_FILE_ERROR ? "FileError" : "Error", error->message);
 
@@ -58,7 +59,7 @@ core_start (void)
 {
   g_autoptr (GError) error = NULL;
 
-  /* A child has none of the threads, no CUDA, and the very memory that its parent hands out. */
+  /* A child has none of the threads, no CUDA, and its parent's very sockets. */
   if (forked) {
     raise_named ("Error",
         "gstcube was in use when this process was forked, and cannot work in it; start processes "
@@ -71,6 +72,8 @@ core_start (void)
     core_raise (error);
     return FALSE;
   }
+  /* Children do inherit arrays, which must be their own like any others. */
+  gst_cube_device_make_fork_safe (gst_cube_device_get (GST_CUBE_DEVICE_HOST, NULL));
   pthread_atfork (NULL, NULL, note_fork);
   return started = TRUE;
 }
@@ -176,14 +179,12 @@ stream_new (PyObject *module, PyObject *arguments)
   g_autoptr (GError) error = NULL;
   GstCubeDevice *device;
   GstCubeStream *stream;
-  gpointer handle;
+  gpointer handle = NULL;
 
   if (!PyArg_ParseTuple (arguments, "O&|O&", to_device, &device, to_pointer, &handle))
     return NULL;
-  if (PyTuple_Size (arguments) == 2)
-    stream = gst_cube_stream_new_wrapped (device, handle);
-  else
-    DETACHED (stream = gst_cube_stream_new (device, &error));
+  DETACHED (stream = PyTuple_Size (arguments) == 2 ? gst_cube_stream_new_wrapped (device, handle)
+                                                   : gst_cube_stream_new (device, &error));
   return core_wrap ("stream", stream, (GDestroyNotify) gst_cube_stream_unref, error);
 }
 

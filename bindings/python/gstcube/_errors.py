@@ -33,6 +33,9 @@ class CubeWarning(UserWarning):
     """Something that an element would post as a warning."""
 
 
+for _class in Error, *Error.__subclasses__(), CubeWarning:
+    _class.__module__ = "gstcube"  # as tracebacks should name them
+
 # Where a task on a cluster collects its warnings, for the process that submitted it.
 collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 

@@ -14,7 +14,7 @@ from types import TracebackType
 from typing import Any, Literal, Self, Unpack
 
 from gstcube import _core, _devices
-from gstcube._devices import Device
+from gstcube._devices import HOST, Device
 from gstcube._errors import Error, warn
 from gstcube._frame import Frame, Input, frame_of, with_meta
 from gstcube._info import KEPT, Describer, Description, Info, StrPath, info_of
@@ -220,11 +220,14 @@ class Publisher:
         Unless the stream is live, this waits for the first consumer, and for slow ones.
         """
         given = Input(array, self._device, None, description, self._describer)
-        # Through an array that was made of it, a frame could change while consumers read it.
-        shared = isinstance(array, Frame) and not array._lent and array._ordinal == given.ordinal
-        buffer = given.buffer if shared else given.copy()
-        if shared:
-            array._read_only = True
+        if isinstance(array, Frame):
+            # Through an array that was made of it, it could change while consumers read it.
+            copied = array._lent or array._ordinal != given.ordinal
+            array._read_only |= not copied
+        else:
+            # The server copies what is not its own: on the host at once, but on a GPU out of turn.
+            copied = given.ordinal != HOST
+        buffer = given.copy() if copied else given.buffer
 
         with self._lock:
             buffer = with_meta(
@@ -243,7 +246,7 @@ class Publisher:
             )
             self._number = _core.buffer_meta(buffer)[0] + 1
             self._line += given.lines
-            self._copies += not shared
+            self._copies += copied
 
     def _count(self, buffer: "_core.Buffer") -> int:
         """A frame keeps its source's number, and so its gaps, unless that would be a step back."""

@@ -53,5 +53,6 @@ GST_CUBE_API gboolean gst_cube_device_get_memory (
 GST_CUBE_API gboolean gst_cube_device_supports (
     GstCubeDevice *device, GstCubeFeature feature, GError **error);
 GST_CUBE_API gboolean gst_cube_device_synchronize (GstCubeDevice *device, GError **error);
+GST_CUBE_API void gst_cube_device_make_fork_safe (GstCubeDevice *device);
 
 G_END_DECLS

@@ -69,7 +69,7 @@ gst_cube_host_slab_alloc (GstCubeDevice *device, GstCubeSlab *slab, GError **err
   if (read_size ("MemAvailable", &available, NULL) && slab->size > available)
     return FAIL (error, NO_MEMORY, "the machine is out of memory");
 
-  gint fd = open_memfd (slab->size);
+  gint fd = slab->backend || !g_atomic_int_get (&device->fork_safe) ? open_memfd (slab->size) : -1;
   if (fd < 0 && slab->backend == GST_CUBE_IPC_BACKEND_MEMFD)
     return FAIL (error, NO_MEMORY,
         "the limits on files leave no room for more shared memory (see ulimit -n and -f)");
