@@ -141,6 +141,9 @@ def test_writes_to_a_result_are_seen(library):
         library.sleep()
         tensor += 5
         assert (np.unique(ops(frame)), np.unique(frame)) == ([7], [6])
+        library.sleep()
+        tensor += 5
+    assert np.unique(library.download(library.from_dlpack(frame))) == [11]
 
 
 def test_a_library_that_names_no_stream():

@@ -5,6 +5,7 @@
 typedef struct {
   GstCubeIpcClient *client;
   GstCaps *caps; /* of the last frame */
+  guint changes; /* of those */
   GstCubeIpcServer *server;
   GAsyncQueue *warnings;
 } Peer;
@@ -112,6 +113,8 @@ client_connect (PyObject *module, PyObject *arguments)
   return conclude (peer, result, error);
 }
 
+/* A frame comes with its caps unless the caller says that it has them: an interrupt may have lost
+ * the frame that brought them. */
 static PyObject *
 client_next (PyObject *module, PyObject *arguments)
 {
@@ -120,9 +123,10 @@ client_next (PyObject *module, PyObject *arguments)
   GstCubeIpcResult result;
   gdouble seconds;
   gint survive;
+  guint known;
   Handle *handle;
 
-  if (!PyArg_ParseTuple (arguments, "O&dp", to_client, &handle, &seconds, &survive))
+  if (!PyArg_ParseTuple (arguments, "O&dpI", to_client, &handle, &seconds, &survive, &known))
     return NULL;
 
   Peer *peer = handle->object;
@@ -136,11 +140,11 @@ client_next (PyObject *module, PyObject *arguments)
     return PyUnicode_FromString (result == GST_CUBE_IPC_END ? "end" : "timeout");
 
   GstCaps *caps = gst_sample_get_caps (sample);
-  return Py_BuildValue ("NN",
-      core_wrap_buffer (gst_buffer_ref (gst_sample_get_buffer (sample)), NULL),
-      gst_caps_replace (&peer->caps, caps)
-          ? core_structure_to_dict (gst_caps_get_structure (caps, 0))
-          : Py_NewRef (Py_None));
+  peer->changes += gst_caps_replace (&peer->caps, caps);
+  return Py_BuildValue ("NIN",
+      core_wrap_buffer (gst_buffer_ref (gst_sample_get_buffer (sample)), NULL), peer->changes,
+      known == peer->changes ? Py_NewRef (Py_None)
+                             : core_structure_to_dict (gst_caps_get_structure (caps, 0)));
 }
 
 static PyObject *

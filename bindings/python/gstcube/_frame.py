@@ -228,12 +228,12 @@ class Frame:
             stream = None
         elif stream is None:
             stream = _arrays.LEGACY_STREAM
-        if not frame._read_only:
-            frame._lent = True
+        buffer = frame._settled()
+        frame._lent |= not frame._read_only
         info = frame._info
         shape = frame._lines, info.width, info.bands
         return _core.dlpack_export(
-            frame._buffer,
+            buffer,
             info.kind,
             shape,
             strides_of(info.layout, *shape),

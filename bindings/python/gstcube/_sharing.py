@@ -49,6 +49,7 @@ class Connection:
         self._leaky, self._timeout, self._reconnect = leaky, timeout, reconnect
         self._lock = threading.RLock()
         self._info: Info
+        self._changes = 0
         self._warned = False
         self._last_counters: dict[str, int] = {}
         path, ordinal = os.fsencode(address), _devices.find(device)
@@ -89,11 +90,14 @@ class Connection:
                 start, waited = time.monotonic(), 0.0
             seconds = SLICE if timeout is None else min(SLICE, timeout - waited)
             with self._lock:
-                news = self._client and _core.client_next(self._client, seconds, self._reconnect)
+                news = self._client and _core.client_next(
+                    self._client, seconds, self._reconnect, self._changes
+                )
                 if isinstance(news, tuple):
-                    if news[1]:
-                        self._info = info_of(news[1])
-                    return frame_of(news[0], self._info, True)
+                    buffer, changes, fields = news
+                    if fields:
+                        self._info, self._changes = info_of(fields), changes
+                    return frame_of(buffer, self._info, True)
             waited = time.monotonic() - start
             if news == "end":
                 self.close()
@@ -129,8 +133,9 @@ class Connection:
     def counters(self) -> dict[str, int]:
         """`frames`, `dropped` by leaky, `copies`, and `imports` of allocations."""
         if client := self._client:
-            self._last_counters = _core.client_counters(client)
-            del self._last_counters["consumers"]
+            counters = _core.client_counters(client)
+            del counters["consumers"]
+            self._last_counters = counters
         return dict(self._last_counters)
 
     def close(self) -> None:
@@ -256,6 +261,7 @@ class Publisher:
         if self._endless:
             info = _without_end(info)
         if info is not self._info:
+            self._info = None  # in case of an interrupt
             _core.server_describe(self._server, info.fields)
             self._info = info
 
@@ -263,9 +269,10 @@ class Publisher:
     def counters(self) -> dict[str, int]:
         """`frames` sent, `dropped` while no one listened, `copies`, and `consumers` now."""
         if server := self._server:
-            self._last_counters = _core.server_counters(server)
-            self._last_counters["copies"] += self._copies
-            del self._last_counters["imports"]
+            counters = _core.server_counters(server)
+            counters["copies"] += self._copies
+            del counters["imports"]
+            self._last_counters = counters
         return dict(self._last_counters)
 
     def close(self, timeout: float | None = None) -> None:
