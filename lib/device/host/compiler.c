@@ -8,6 +8,8 @@
 #ifdef __x86_64__
 /* What the compiler vectorises has to be as wide as a V, or the halves meet in memory. */
 #define NATIVE "-march=native", "-mprefer-vector-width=512"
+#elif defined(__aarch64__)
+#define NATIVE "-mcpu=native"
 #else
 #define NATIVE "-march=native"
 #endif

@@ -132,6 +132,7 @@ consider (Best best, V key, V value)
 }
 
 /* Calls a unit's scalar function for one pixel after another. */
+#ifndef CALL
 #define CALL(entry, from, bands, to, out_bands) \
   UNROLL_FOR_REGISTERS for (int lane = 0; lane < LANES; lane++) \
   { \
@@ -141,3 +142,4 @@ consider (Best best, V key, V value)
     entry (in, out, &UNIT_TABLES->number); \
     UNROLL_FOR_REGISTERS for (int b = 0; b < out_bands; b++) LANE (to[b], lane) = out[b]; \
   }
+#endif

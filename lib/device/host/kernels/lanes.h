@@ -27,6 +27,7 @@
 #define UNIT_TABLES at->tables
 #define NOT_A_NUMBER __builtin_nanf ("")
 #define INFINITE __builtin_inff ()
+#define ROUND_UP(count, unit) (((count) + (unit) -1) / (unit) * (unit))
 #define VECTOR(type) __attribute__ ((vector_size (LANES * sizeof (type)))) type
 
 typedef VECTOR (float) V;

@@ -23,6 +23,18 @@ find_block (const GstCubeArguments *arguments, size_t block)
 }
 
 INLINE void
+add_saturated (unsigned long long *total, U counts)
+{
+  unsigned long long sum = 0;
+
+  UNROLL_ALL
+  for (int lane = 0; lane < LANES; lane++)
+    sum += counts[lane];
+  if (sum)
+    __atomic_fetch_add (total, sum, __ATOMIC_RELAXED);
+}
+
+INLINE void
 run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t block)
 {
   const size_t lines = arguments->lines, line = block / BLOCKS_PER_LINE;
@@ -33,6 +45,7 @@ run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t 
   const In *next_block = find_block (arguments, block + 1);
   Out *output = (Out *) arguments->output + line * OUT_LINE_STRIDE;
   const int streamed = IS_STREAMED (lines);
+  U saturated = { 0 };
   V in_tile[IN_TRANSPOSED ? IN_BANDS : 1], out_tile[OUT_TRANSPOSED ? OUT_BANDS : 1];
   In in_rows[IN_STAGED ? IN_BANDS : 1][ROW (In)] ALIGNED;
   Out out_rows[OUT_STAGED ? OUT_BANDS : 1][ROW (Out)] ALIGNED;
@@ -48,6 +61,9 @@ run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t 
       .output = OUT_STAGED ? out_rows[0] + column - left : output + column * OUT_COLUMN_STRIDE,
       .ahead = IN_SCATTERED ? next_block + (next - start) / LANES * IN_BAND_STRIDE (lines)
                             : input + (next + LANES) * IN_COLUMN_STRIDE + LEAD / sizeof (In),
+      .target = streamed ? 0
+          : OUT_STAGED   ? output + start + (next - start) / LANES * OUT_BAND_STRIDE (lines)
+                         : output + next * OUT_COLUMN_STRIDE,
       .in_tile = in_tile,
       .out_tile = out_tile,
       .planes = arguments->planes,
@@ -57,7 +73,7 @@ run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t 
       .lines = lines,
       .tables = tables,
       .parameters = arguments->parameters,
-      .saturated = arguments->totals,
+      .saturated = &saturated,
       .first_lane = next - column,
     };
 
@@ -75,6 +91,7 @@ run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t 
         (end - left) * sizeof (Out), streamed);
   if ((OUT_STAGED || OUT_TRANSPOSED) && streamed)
     end_streaming ();
+  add_saturated (arguments->totals, saturated);
 }
 
 void

@@ -5,7 +5,6 @@
 /* Of a matrix, worked on at once. Each takes two registers, and all take half of those there are.
  */
 #define ROWS (LANES == 16 ? 8 : 4)
-#define ROUND_UP(count, unit) (((count) + (unit) -1) / (unit) * (unit))
 
 typedef __attribute__ ((vector_size (DOUBLES * sizeof (double)), may_alias)) double D;
 

@@ -4,6 +4,7 @@ typedef struct {
   const In *restrict input;
   Out *restrict output;
   const In *ahead; /* what is fetched for a later vector while this one is worked on */
+  const Out *target; /* what is fetched to be written over, unless that is streamed */
   const V *restrict in_tile;
   V *restrict out_tile;
   const char *restrict planes;
@@ -13,7 +14,7 @@ typedef struct {
   size_t lines; /* of the strip */
   const GstCubeWord *restrict tables;
   const float *parameters;
-  unsigned long long *saturated;
+  U *saturated;
   int first_lane; /* those before it repeat pixels that are done */
 } Place;
 
@@ -40,18 +41,14 @@ typedef struct {
     __builtin_convertvector(gathered, V); \
   })
 
-/* Each load asks for as much as it takes, so memory is kept as busy as the arithmetic. */
-INLINE void
-fetch_ahead (const Place *at, size_t band)
+/* Each load and store asks for as much memory as it uses, so that is kept as busy as the
+ * arithmetic. Memory is fastest along a row. So of each group of as many rows as a block has
+ * vectors, the nth vector asks for the nth. This is the offset, from the nth row of the block, that
+ * @band asks for. */
+INLINE size_t
+find_turn (size_t band, size_t band_stride)
 {
-  if (IN_TRANSPOSED) {
-    prefetch (at->ahead + band * LANES);
-  } else if (IN_SCATTERED) {
-    /* Memory is fastest along a row. So of each group of as many bands as a block has vectors, the
-     * nth vector fetches the next block's nth row. */
-    prefetch (
-        at->ahead + (band - band % VECTORS) * IN_BAND_STRIDE (at->lines) + band % VECTORS * LANES);
-  }
+  return (band - band % VECTORS) * band_stride + band % VECTORS * LANES;
 }
 
 INLINE V
@@ -59,7 +56,9 @@ load (const Place *at, size_t band)
 {
   const In *first = at->input + band * (IN_STAGED ? ROW (In) : IN_BAND_STRIDE (at->lines));
 
-  fetch_ahead (at, band);
+  if (IN_TRANSPOSED || IN_SCATTERED)
+    prefetch (
+        at->ahead + (IN_TRANSPOSED ? band * LANES : find_turn (band, IN_BAND_STRIDE (at->lines))));
 #if IN_TRANSPOSED
   return at->in_tile[band];
 #elif defined(IN_NO_DATA)
@@ -96,6 +95,9 @@ store (const Place *at, size_t band, V value)
   /* The no-data value of U32 is one short of the float that stands for it. */
   const int is_u32 = __builtin_types_compatible_p (Out, unsigned);
 
+  if ((OUT_TRANSPOSED || OUT_STAGED) && at->target)
+    prefetch (
+        at->target + (OUT_STAGED ? find_turn (band, OUT_BAND_STRIDE (at->lines)) : band * LANES));
   if (OUT_TRANSPOSED) {
     at->out_tile[band] = value;
   } else if (OUT_COLUMN_STRIDE == 1 && !is_u32) {
@@ -109,10 +111,9 @@ store (const Place *at, size_t band, V value)
 INLINE void
 count_saturated (const Place *at, V count)
 {
-  unsigned long long total = 0;
+#define INDEX_OF(unused, lane) lane
+  const M lanes = { LIST_LANES (INDEX_OF, ) };
 
-  for (int lane = at->first_lane; lane < PIXELS; lane++)
-    total += (int) count[lane];
-  if (total)
-    __atomic_fetch_add (at->saturated, total, __ATOMIC_RELAXED);
+  *at->saturated +=
+      (U) (__builtin_convertvector(count, M) & (lanes >= at->first_lane) & (lanes < PIXELS));
 }

@@ -111,3 +111,40 @@ write_spectra (Out *to, const V *tile, size_t pixels, int streamed)
     write_square (spectra + band, tile + band, SQUARE_BANDS (Out));
   write_bytes (to, spectra, pixels * OUT_BANDS * sizeof (Out), streamed);
 }
+
+/* Transposes the floats of a square of bands. Each side may have fewer rows than that. */
+INLINE void
+turn_floats (
+    V *to, size_t to_stride, int to_count, const V *from, size_t from_stride, int from_count)
+{
+  M rows[LANES];
+
+  UNROLL_ALL
+  for (int i = 0; i < LANES; i++)
+    rows[i] = i < from_count ? (M) from[i * from_stride] : (M){ 0 };
+  transpose (rows);
+  UNROLL_ALL
+  for (int i = 0; i < LANES; i++) {
+    if (i < to_count)
+      to[i * to_stride] = (V) rows[i];
+  }
+}
+
+/* Calls a unit's scalar function on one pixel's spectrum after another. */
+#define CALL(entry, from, bands, to, out_bands) \
+  { \
+    enum { \
+      SQUARES = (bands + LANES - 1) / LANES, \
+      OUT_SQUARES = (out_bands + LANES - 1) / LANES \
+    }; \
+    V in[LANES][SQUARES], out[LANES][OUT_SQUARES]; \
+    for (int i = 0; i < SQUARES; i++) \
+      turn_floats (in[0] + i, SQUARES, LANES, from + i * LANES, 1, bands - i * LANES); \
+    for (int lane = 0; lane < LANES; lane++) { \
+      for (int i = 0; i < OUT_SQUARES; i++) \
+        out[lane][i] = splat (NOT_A_NUMBER); \
+      entry ((const float *) in[lane], (float *) out[lane], &at->tables->number); \
+    } \
+    for (int i = 0; i < OUT_SQUARES; i++) \
+      turn_floats (to + i * LANES, 1, out_bands - i * LANES, out[0] + i, OUT_SQUARES, LANES); \
+  }
