@@ -7,6 +7,7 @@ import pytest
 
 import envi
 from cubes import file_job, pixels, play, scene, with_samples, write
+from reference import Cube
 
 LAYOUTS = ("bip", "bil", "bsq")
 
@@ -59,6 +60,24 @@ def test_the_sample_is_the_same_however_the_image_is_cut(run):
     for lines in (None, 7):
         actual, _ = play(run, cube, "rgb(B1, B2, B3)", lines=lines)
         assert_picture(actual, stretched(cube.values, *percentiles(sampled)))
+
+
+@pytest.mark.parametrize("kind", ["noise", "ramp", "levels", "holes", "comb"])
+def test_every_pixel_of_a_middling_picture_counts(run, kind):
+    rng = np.random.default_rng(0)
+    index = np.arange(150 * 201 * 3).reshape(150, 201, 3)
+    noise = rng.normal(size=index.shape)
+    values = {
+        "noise": noise,
+        "ramp": index**2,
+        "levels": noise.round(),
+        "holes": np.where(rng.random(index.shape) < 0.9, np.nan, noise),
+        # The pixels that a first guess looks at are unlike the rest.
+        "comb": np.where(index // 3 % 29 == 0, 50 * noise, noise),
+    }[kind]
+    cube = Cube(values.astype(np.float32), "F32")
+    actual, _ = play(run, cube, "rgb(B1, B2, B3)")
+    assert_picture(actual, stretched(cube.values, *percentiles(cube.values)))
 
 
 def stream(run, samples, height, lines):

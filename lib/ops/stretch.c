@@ -1,6 +1,7 @@
 #include "ops/stretch.h"
 
 #include "jit/survey.h"
+#include "ops/percentiles.h"
 
 #define MAX_CHANNELS 3
 /* Percentiles come from about this many pixels, evenly spread. */
@@ -21,7 +22,7 @@ typedef struct {
 typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeKernel *sampler;
-  GArray *samples[MAX_CHANNELS];
+  GArray *samples; /* [pixel][channel] */
   gchar *source;
   gboolean known[MAX_CHANNELS];
   gdouble low[MAX_CHANNELS];
@@ -40,8 +41,7 @@ start (GstCubeRunner *runner, GError **error)
   Stretcher *self = (Stretcher *) runner;
   const GPtrArray *programs = runner->step->programs;
 
-  for (guint c = 0; c < MAX_CHANNELS; c++)
-    self->samples[c] = g_array_new (FALSE, FALSE, sizeof (gfloat));
+  self->samples = g_array_new (FALSE, FALSE, sizeof (gfloat));
   return programs->len == 0 ||
       (self->sampler = gst_cube_kernel_new (runner->run, programs->pdata[0], NULL, error));
 }
@@ -49,16 +49,14 @@ start (GstCubeRunner *runner, GError **error)
 static void
 stop (GstCubeRunner *runner)
 {
-  for (guint c = 0; c < MAX_CHANNELS; c++)
-    g_array_unref (((Stretcher *) runner)->samples[c]);
+  g_array_unref (((Stretcher *) runner)->samples);
   g_free (((Stretcher *) runner)->source);
 }
 
 static void
 forget (GstCubeRunner *runner)
 {
-  for (guint c = 0; c < MAX_CHANNELS; c++)
-    g_array_set_size (((Stretcher *) runner)->samples[c], 0);
+  g_array_set_size (((Stretcher *) runner)->samples, 0);
 }
 
 /* The pixels of @frame that count. They are picked on the device, so that only they come down. */
@@ -88,7 +86,6 @@ static gboolean
 gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
-  const GstCubeInfo *info = runner->step->input;
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
   g_autoptr (GstMemory) memory = sample (runner, frame, error);
   GstMapInfo map;
@@ -102,66 +99,26 @@ gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 
   if (!memory || !gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
     return FALSE;
-  for (gsize i = 0; i < map.size / sizeof (gfloat); i++) {
-    gfloat value = ((const gfloat *) map.data)[i];
-    if (isfinite (value))
-      g_array_append_val (self->samples[i % info->bands], value);
-  }
+  g_array_append_vals (self->samples, map.data, map.size / sizeof (gfloat));
   gst_memory_unmap (memory, &map);
   return TRUE;
-}
-
-/* The value that sorting would put at @rank, by Hoare's selection. */
-static gfloat
-select_rank (gfloat *values, gint count, gint rank)
-{
-  for (gint left = 0, right = count - 1; left < right;) {
-    gfloat pivot = values[rank];
-    gint i = left, j = right;
-
-    while (i <= j) {
-      while (values[i] < pivot)
-        i++;
-      while (pivot < values[j])
-        j--;
-      if (i <= j) {
-        gfloat held = values[i];
-        values[i++] = values[j];
-        values[j--] = held;
-      }
-    }
-    left = j < rank ? i : left;
-    right = rank < i ? j : right;
-  }
-  return values[rank];
-}
-
-static gdouble
-find_percentile (GArray *samples, gdouble percent)
-{
-  gdouble place = (samples->len - 1) * percent / 100;
-  gdouble below = select_rank ((gfloat *) samples->data, (gint) samples->len, (gint) floor (place));
-  gdouble above = select_rank ((gfloat *) samples->data, (gint) samples->len, (gint) ceil (place));
-
-  return below + (above - below) * (place - floor (place));
 }
 
 static gboolean
 conclude (GstCubeRunner *runner, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
+  guint channels = runner->step->input->bands, count = self->samples->len / channels;
 
-  for (guint c = 0; c < MAX_CHANNELS; c++) {
-    if (self->samples[c]->len == 0)
+  for (guint c = 0; count && c < channels; c++) {
+    const gfloat *values = &g_array_index (self->samples, gfloat, c);
+    gdouble low, high;
+
+    if (!gst_cube_find_percentiles (values, count, channels, 2, &low, &high))
       continue;
-
-    gdouble low = find_percentile (self->samples[c], 2),
-            high = find_percentile (self->samples[c], 98);
     /* A mask with few pixels set would otherwise show nothing. */
-    if (low == high) {
-      low = find_percentile (self->samples[c], 0);
-      high = find_percentile (self->samples[c], 100);
-    }
+    if (low == high)
+      gst_cube_find_percentiles (values, count, channels, 0, &low, &high);
     self->low[c] = self->known[c] ? self->low[c] + FOLLOW * (low - self->low[c]) : low;
     self->high[c] = self->known[c] ? self->high[c] + FOLLOW * (high - self->high[c]) : high;
     self->known[c] = TRUE;
