@@ -80,6 +80,13 @@ def test_explain_fails(arguments, cause):
     assert cause in result.stderr
 
 
+ROUTINES = {
+    "mending": "badpixels | bin(x=2, y=3) | crop(1, 1)",
+    "means": "calibrate(white=region(0, 0, 2, 2)) | mean",
+    "labels": "classify(lowest) | majority(3) | majority(9)",
+}
+
+
 def compile_cases():
     for layout in LAYOUTS:
         for name, ops in {**EACH_OP, **JOBS}.items():
@@ -88,6 +95,9 @@ def compile_cases():
         yield f"1000-bands-{layout}", {"layout": layout, **wide}, JOBS["sort"]
         yield f"300-spectra-{layout}", {"layout": layout, **many}, JOBS["sam"]
         yield f"half-{layout}", {"layout": layout}, f"{CALIBRATE} | convert(format=F16)"
+        for name, ops in ROUTINES.items():
+            yield f"{name}-{layout}", {"layout": layout}, ops
+        yield f"9-abundances-{layout}", {"layout": layout, "spectra": 9}, EACH_OP["unmix"]
     yield "sampled-stretch", {"shape": (251, 401, 24)}, "rgb"
     for seed in range(12):
         yield f"random-{seed}", *random_case(seed)

@@ -10,8 +10,8 @@ from scipy import ndimage
 
 import envi
 import harness
-from cubes import file_job, scene, with_samples, write
-from reference import Cube
+from cubes import file_job, play, scene, with_samples, write
+from reference import FORMATS, Cube
 
 LAYOUTS = ("bip", "bil", "bsq")
 STRIPS = (0, 1, 3)
@@ -129,12 +129,71 @@ def commonest(labels, size):
 
 
 @pytest.mark.parametrize("lines", STRIPS)
-@pytest.mark.parametrize("size", [1, 3, 7])
+@pytest.mark.parametrize("size", [1, 3, 7, 9])
 def test_majority(run, size, lines):
     labels = np.random.default_rng(0).choice([0, 1, 2, 3, 255], (*SHAPE[:2], 1)).astype(np.uint8)
     actual, header, _ = result(run, Cube(labels, "U8", no_data=255), f"majority({size})", lines)
     assert (actual.dtype, header["data ignore value"]) == (np.uint8, "255")
     np.testing.assert_array_equal(actual, commonest(labels, size))
+
+
+@pytest.mark.parametrize("size", [3, 11])
+@pytest.mark.parametrize(
+    ("format", "values"),
+    [
+        ("S16", [-32768, -1, 0, 32767, 5]),
+        ("F32", [-3e38, -0.5, 0, 1e-30, np.nan]),
+        ("U32", [0, 2**24 + 1, 2**31 + 1, 2**32 - 1, 5]),
+        ("F64", [-np.pi, -0.1, 0.1, 1e30, 5]),
+    ],
+)
+def test_majority_keeps_every_digit_of_a_label(run, format, values, size):
+    ranks = np.random.default_rng(0).choice([0, 1, 2, 3, 255], (*SHAPE[:2], 1))
+    values = np.array(values, FORMATS[format])
+    cube = Cube(values[ranks.clip(max=4)], format, no_data=None if format == "F32" else 5)
+    actual = result(run, cube, f"majority({size})")[0]
+    np.testing.assert_array_equal(actual, values[commonest(ranks, size).clip(max=4)])
+
+
+@pytest.mark.parametrize("format", ["U8", "U16", "F32"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_lines_of_many_runs(run, layout, format):
+    cube = scene((19, 1031, 5), format, layout)
+    values = cube.values
+    assert_close(result(run, cube, "crop(3, 1, 1025)")[0], values[1:, 3:1028])
+    for down, across in (2, 2), (17, 33):
+        binned = result(run, cube, f"bin(x={across}, y={down})")[0]
+        assert_close(binned, block_means(values, down, across))
+    assert_close(
+        result(run, cube, "mean(5, 1, 1024, 17)")[0], block_means(values[1:18, 5:1029], 17, 1024)
+    )
+    assert_close(result(run, cube, "mean(window=10)")[0], block_means(values, 10, 1031))
+
+    stripes = np.arange(1031)[None, :, None] // 100
+    envi.write("stripes.hdr", stripes.astype(np.uint8))
+    assert_close(result(run, cube, "mean(by=stripes.hdr)")[0], block_means(values, 19, 100))
+    dead = np.arange(1031)[None, :, None] % 103 == 0
+    envi.write("dead.hdr", dead.astype(np.uint8))
+    expected = repaired(values, np.broadcast_to(dead, values.shape))
+    assert_close(result(run, cube, "badpixels(dead.hdr)")[0], expected)
+
+
+@pytest.mark.parametrize("width", [1024, 1031, 1536])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_mean_of_one_long_line(run, layout, width):
+    cube = scene((1, width, 5), layout=layout)
+    assert_close(result(run, cube, "mean")[0], cube.values.mean(1, keepdims=True))
+
+
+@pytest.mark.parametrize("spoilt", [np.nan, np.inf])
+def test_mean_looks_for_missing_samples_once_it_has_met_one(run, spoilt):
+    holes = [((1, 3, 2), spoilt), ((4, 9, 0), spoilt), ((10, 5, 4), spoilt)]
+    cube = replace(with_samples(scene((12, 71, 6), "F32"), holes), bad=(2,))
+    values = cube.values.copy()
+    values[4, 9] = values[10, 5] = np.nan
+    actual, played = play(run, cube, "mean(window=3)")
+    assert_close(actual.samples, block_means(values, 3, 71))
+    assert played.counters["last"]["launches"] == 1 + 3 + 2 + 2
 
 
 @pytest.mark.parametrize("lines", [1, 4])

@@ -91,6 +91,8 @@ gst_cube_source_new (const GstCubeProgram *program, const GstCubeGeometry *geome
     g_string_append_printf (source, "#define IN_NO_DATA (%s)\n",
         g_ascii_formatd (text, sizeof text, "%.17e", program->input->no_data));
   }
+  if (program->items)
+    gst_cube_source_define (source, "IN_ALWAYS_FINITE", gst_cube_is_always_finite (program->input));
   gst_cube_source_define (source, "PLANE_TILE", geometry->plane_tile);
   gst_cube_source_define (source, "BLOCK_COLUMNS", geometry->columns);
   gst_cube_source_include (source, "device/arguments.h");

@@ -28,8 +28,10 @@ typedef struct {
   GArray *units; /* or NULL */
   gboolean unrolls_unit; /* to keep its arrays in registers */
   guint items;
+  guint item_samples; /* about how many each item reads */
   GstCubeProduct product; /* if it is one, @code only defines the macros that it needs */
   gsize table_words;
+  gboolean scattered_tables; /* neighbouring pixels read different words of them */
   guint bands_read;
   guint live_values; /* for each pixel, in the busiest loop */
   guint array_values; /* for each pixel, kept between loops */
@@ -45,6 +47,14 @@ gst_cube_format_fits_float (GstCubeFormat format)
 
 /* The plane_tile of a geometry that tiles lines. */
 #define GST_CUBE_LINE_TILE 16
+
+/* Whether no sample of @info is NaN or infinite when a kernel has loaded it. */
+static inline gboolean
+gst_cube_is_always_finite (const GstCubeInfo *info)
+{
+  return info->format == GST_CUBE_FORMAT_U8 || info->format == GST_CUBE_FORMAT_U16 ||
+      info->format == GST_CUBE_FORMAT_S16;
+}
 
 /* How a kernel divides a strip into blocks. */
 typedef struct {

@@ -206,11 +206,11 @@ gst_cube_neighbours_new (const GstCubeInfo *input, const GstCubeInfo *output, Gs
   self->reach = reach;
   self->data = data ? g_bytes_ref (data) : NULL;
   g_ptr_array_add (step->programs,
-      gst_cube_routine_new (
-          step->input, step->output, output->width * output->bands, path, "%s", text));
+      gst_cube_routine_new_for_samples (
+          step->input, step->output, reach.stride * MAX (reach.across, 1), path, text));
   if (reach.before || reach.after)
     g_ptr_array_add (step->programs,
-        gst_cube_routine_new (step->input, step->input, input->width * input->bands,
-            GST_CUBE_COPY_ROUTINE, "#define LEFT 0\n"));
+        gst_cube_routine_new_for_samples (
+            step->input, step->input, 1, GST_CUBE_COPY_ROUTINE, "#define LEFT 0\n"));
   return step;
 }

@@ -10,13 +10,14 @@ typedef struct {
   guint stride;
   guint before;
   guint after;
+  guint across; /* the input's columns for each of the output's, if more than one */
 } GstCubeReach;
 
-/* The routine in @path has an item for each sample of a line. It finds @data, if given, at
+/* The routine in @path is one for gst_cube_routine_new_for_samples(). It finds @data, if given, at
  * `planes`. */
 GstCubeStep *gst_cube_neighbours_new (const GstCubeInfo *input, const GstCubeInfo *output,
     GstCubeReach reach, GBytes *data, const gchar *path, const gchar *defines, ...)
     G_GNUC_PRINTF (6, 7);
 
-/* Copies samples as they are stored, from column LEFT on. */
+/* Copies samples from column LEFT on: as they are stored, or as floats if AS_FLOATS is defined. */
 #define GST_CUBE_COPY_ROUTINE "jit/kernels/copy.h"

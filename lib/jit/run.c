@@ -7,6 +7,10 @@
  * GST_CUBE_IN_FLIGHT apart, each is over by the time of the next. */
 #define TIMED_EVERY 16
 
+/* Of jit/kernels/routine.h. Every device's ABREAST divides the first. */
+#define MOST_ABREAST 32
+#define LONGEST_RUN 8
+
 struct _GstCubeKernel {
   GstCubeRun *run;
   gpointer handle;
@@ -283,9 +287,32 @@ gst_cube_routine_new (const GstCubeInfo *input, const GstCubeInfo *output, guint
   gst_cube_source_include (code, path);
 
   GstCubeProgram program = {
-    .input = input, .output = output, .code = g_string_free (code, FALSE), .items = items
+    .input = input,
+    .output = output,
+    .code = g_string_free (code, FALSE),
+    .items = items,
+    .item_samples = 1,
   };
   return g_memdup2 (&program, sizeof program);
+}
+
+guint
+gst_cube_count_runs (guint things, guint run)
+{
+  return (things + MOST_ABREAST * run - 1) / (MOST_ABREAST * run) * MOST_ABREAST;
+}
+
+GstCubeProgram *
+gst_cube_routine_new_for_samples (const GstCubeInfo *input, const GstCubeInfo *output, guint block,
+    const gchar *path, const gchar *defines)
+{
+  guint run = CLAMP (2 * LONGEST_RUN / block, 1, LONGEST_RUN);
+  GstCubeProgram *program =
+      gst_cube_routine_new (input, output, gst_cube_count_runs (output->width * output->bands, run),
+          path, "#define RUN %u\n%s", run, defines);
+
+  program->item_samples = run * block;
+  return program;
 }
 
 void

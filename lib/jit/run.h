@@ -71,5 +71,10 @@ gboolean gst_cube_kernel_launch (
  * text to put ahead of the file. It refers to both infos. */
 GstCubeProgram *gst_cube_routine_new (const GstCubeInfo *input, const GstCubeInfo *output,
     guint items, const gchar *path, const gchar *defines, ...) G_GNUC_PRINTF (5, 6);
+/* How many items it takes for find_in_run() to reach all @things. */
+guint gst_cube_count_runs (guint things, guint run);
+/* One whose items each make RUN samples of the output, each from about @block of the input. */
+GstCubeProgram *gst_cube_routine_new_for_samples (const GstCubeInfo *input,
+    const GstCubeInfo *output, guint block, const gchar *path, const gchar *defines);
 void gst_cube_program_free (GstCubeProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeProgram, gst_cube_program_free)

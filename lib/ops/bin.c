@@ -77,7 +77,7 @@ bin_pixels (GstCubeLowering *l, guint across, guint down, GError **error)
   output->height = divide_up (output->height, down);
   gst_cube_lowering_move_grid (l, output, 0, 0, across, down);
 
-  const GstCubeReach reach = { .stride = down, .after = down - 1 };
+  const GstCubeReach reach = { .stride = down, .after = down - 1, .across = across };
   return gst_cube_lowering_add_step (l,
       gst_cube_neighbours_new (l->info, output, reach, NULL, "ops/kernels/bin.h",
           "#define ACROSS %u\n#define DOWN %u\n", across, down),

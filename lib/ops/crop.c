@@ -14,10 +14,17 @@ lower (GstCubeLowering *l, GError **error)
   output->height = region.height;
   gst_cube_lowering_move_grid (l, output, region.x, region.y, 1, 1);
 
+  /* Where decoding is all that is left, and changes only the format, it needs no pass of its own.
+   */
+  gboolean as_floats = l->index + 1 == l->ops->stages->len && !output->class_names &&
+      isnan (output->no_data) && output->scale == 1;
+  if (as_floats)
+    output->format = GST_CUBE_FORMAT_F32;
+
   const GstCubeReach reach = { .first = region.y, .stride = 1 };
   if (!gst_cube_lowering_add_step (l,
-          gst_cube_neighbours_new (
-              l->info, output, reach, NULL, GST_CUBE_COPY_ROUTINE, "#define LEFT %u\n", region.x),
+          gst_cube_neighbours_new (l->info, output, reach, NULL, GST_CUBE_COPY_ROUTINE,
+              "#define LEFT %u\n%s", region.x, as_floats ? "#define AS_FLOATS\n" : ""),
           error))
     return FALSE;
   /* Only now, so that what is cut away is not decoded. Labels stay labels. */

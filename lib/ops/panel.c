@@ -115,7 +115,6 @@ gst_cube_panel_divide (GstCubeLowering *l, const GstCubeArgument *white, GError 
   survey->cure = "use a panel nearer the top of the image, or a white of its own";
   step->output->layout = layout;
   g_ptr_array_add (step->programs,
-      gst_cube_routine_new (step->input, step->output, l->info->width * l->info->bands,
-          "ops/kernels/gains.h", "%s", ""));
+      gst_cube_routine_new_for_samples (step->input, step->output, 1, "ops/kernels/gains.h", ""));
   return gst_cube_lowering_add_step (l, step, error);
 }

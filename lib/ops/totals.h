@@ -9,6 +9,7 @@ typedef struct {
   GstCubeSurvey survey;
   GstCubeRegion region;
   guint labels;
+  guint copies; /* of the totals */
   GBytes *label_image; /* NULL if there is one label */
   GstCubeInfo *region_labels;
   GBytes *good; /* a GstCubeWord for each band */
@@ -27,6 +28,8 @@ typedef struct {
   GstCubeKernel *kernels[GST_CUBE_TOTALS_KERNELS];
   GstMemory *label_image;
   GstMemory *totals; /* NULL until some of the region has come */
+  GstBuffer *unchecked; /* the frame that they are of, if it may have missing samples */
+  gboolean met_missing;
 } GstCubeTotalsRunner;
 
 /* A step of @klass, whose output is a copy of @input until the caller changes it. @input has no

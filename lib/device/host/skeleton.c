@@ -91,7 +91,8 @@ static GString *
 begin_routine (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
   *geometry = (GstCubeGeometry){ .width = program->items, .columns = 256, .lines = 1 };
-  geometry->block_samples = (gsize) MIN (program->items, geometry->columns) * 16;
+  geometry->block_samples =
+      (gsize) MIN (program->items, geometry->columns) * 16 * program->item_samples;
   return gst_cube_source_new (program, geometry);
 }
 

@@ -1,8 +1,15 @@
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  const unsigned column = ITEM_COLUMN (index), band = ITEM_BAND (index);
-
-  copy_sample (find_output (at, line, column, band),
-      find_input (at, at->arguments.origin + line, LEFT + column, band));
+  if (is_spare (index))
+    return;
+  FOR_RUN (k) {
+    LOCATE (index, k);
+    const char *from = find_input (at, at->arguments.origin + line, LEFT + column, band);
+#ifdef AS_FLOATS
+    put (line, column, band, read_sample (from));
+#else
+    copy_sample (find_output (at, line, column, band), from);
+#endif
+  }
 }

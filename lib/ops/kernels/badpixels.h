@@ -1,5 +1,7 @@
 /* Replaces a bad sample by the mean of the nearest good ones of its band, within REACH pixels. The
  * mask has MASK_LINES lines and MASK_BANDS bands; with none of either, it is NaN that is bad. */
+#define SIDE (2 * REACH + 1)
+
 INLINE int
 is_masked (const Place *at, int line, unsigned column, unsigned band)
 {
@@ -13,31 +15,54 @@ is_masked (const Place *at, int line, unsigned column, unsigned band)
 INLINE float
 repair (const Place *at, int line, int column, unsigned band)
 {
-  int nearest = 2 * REACH * REACH, count = 0;
-  float sum = 0;
+  /* Each ring has the pixels at one squared distance. Unrolled, only those are looked at. */
+  UNROLL_ALL
+  for (int ring = 1; ring <= 2 * REACH * REACH; ring++) {
+    float sum = 0;
+    int count = 0;
 
-  for (int y = line - REACH; y <= line + REACH; y++) {
-    for (int x = column - REACH; x <= column + REACH; x++) {
-      const int distance = (y - line) * (y - line) + (x - column) * (x - column);
-      if (distance > nearest || x < 0 || x >= WIDTH || !has_line (at, y) ||
-          is_masked (at, y, x, band) || !is_finite (get (y, x, band)))
+    UNROLL_ALL
+    for (int i = 0; i < SIDE * SIDE; i++) {
+      const int down = i / SIDE - REACH, across = i % SIDE - REACH;
+      if (down * down + across * across != ring)
         continue;
-      if (distance < nearest)
-        nearest = distance, sum = 0, count = 0;
-      sum += get (y, x, band);
-      count++;
+
+      /* Beyond the image it is the bad sample itself, so that no branch comes before the load. */
+      const int inside = (unsigned) (column + across) < WIDTH && has_line (at, line + down);
+      const int y = inside ? line + down : line, x = inside ? column + across : column;
+      const float sample = get (y, x, band);
+      const int good = !is_masked (at, y, x, band) & is_finite (sample);
+
+      sum += good ? sample : 0;
+      count += good;
     }
+    if (count)
+      return sum / count;
   }
-  return count ? sum / count : NOT_A_NUMBER;
+  return NOT_A_NUMBER;
 }
 
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  const unsigned column = ITEM_COLUMN (index), band = ITEM_BAND (index);
   const int y = at->arguments.origin + line;
-  const float sample = get (y, column, band);
-  const int bad = MASK_BANDS ? is_masked (at, y, column, band) : !is_finite (sample);
+  float samples[RUN];
+  char *targets[RUN];
+  unsigned bad = 0;
 
-  put (line, column, band, bad ? repair (at, y, column, band) : sample);
+  if (is_spare (index))
+    return;
+  FOR_RUN (k) {
+    LOCATE (index, k);
+    samples[k] = get (y, column, band);
+    targets[k] = find_output (at, line, column, band);
+    bad |= (MASK_BANDS ? is_masked (at, y, column, band) : !is_finite (samples[k])) << k;
+  }
+  FOR_RUN (k)
+    write_sample (targets[k], samples[k]);
+  /* Items that run in step mend theirs together, wherever in their runs those are. */
+  for (; bad; bad &= bad - 1) {
+    LOCATE (index, lowest_bit (bad));
+    put (line, column, band, repair (at, y, column, band));
+  }
 }

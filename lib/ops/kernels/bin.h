@@ -1,18 +1,50 @@
 /* The mean of the finite samples in a block of ACROSS by DOWN pixels. */
+
+/* A float holds the sum of so few short integers exactly. */
+#if IN_ALWAYS_FINITE && ACROSS * DOWN <= 256
+typedef float Sum;
+#else
+typedef double Sum;
+#endif
+
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  const unsigned column = ITEM_COLUMN (index), band = ITEM_BAND (index);
   const int top = at->arguments.origin + line * DOWN;
-  double sum = 0;
-  unsigned count = 0;
+  Sum sums[RUN] = { 0 };
+  unsigned counts[RUN] = { 0 };
 
-  for (int y = top; y < top + DOWN && has_line (at, y); y++) {
-    for (unsigned x = column * ACROSS; x < (column + 1) * ACROSS && x < WIDTH; x++) {
-      const float sample = get (y, x, band);
-      sum += is_finite (sample) ? sample : 0;
-      count += is_finite (sample);
+  if (is_spare (index))
+    return;
+#if DOWN <= 4
+  UNROLL_ALL
+#endif
+  for (int down = 0; down < DOWN; down++) {
+    /* Past an edge it is the block's first sample again, so that no branch comes before a load. */
+    const int present = has_line (at, top + down), y = present ? top + down : top;
+
+    if (DOWN > 4 && !present)
+      break;
+    FOR_RUN (k) {
+      LOCATE (index, k);
+      for (unsigned i = 0; i < ACROSS; i++) {
+        const int inside = WIDTH % ACROSS == 0 || column * ACROSS + i < WIDTH;
+        const float sample = get (y, column * ACROSS + (inside ? i : 0), band);
+        const int counted = present & inside & is_finite (sample);
+
+        sums[k] += counted ? sample : 0;
+        counts[k] += counted;
+      }
     }
   }
-  put (line, column, band, count ? (float) sum / count : NOT_A_NUMBER);
+  FOR_RUN (k) {
+    LOCATE (index, k);
+    const float sum = (float) sums[k];
+
+    /* Dividing by a constant is often a multiplication. */
+    put (line, column, band,
+        counts[k] == ACROSS * DOWN ? sum / (ACROSS * DOWN)
+            : counts[k]            ? sum / counts[k]
+                                   : NOT_A_NUMBER);
+  }
 }

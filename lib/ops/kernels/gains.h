@@ -2,7 +2,16 @@
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  const unsigned column = ITEM_COLUMN (index), band = ITEM_BAND (index);
+  float products[RUN];
 
-  put (line, column, band, get (line, column, band) * ((const float *) at->arguments.planes)[band]);
+  if (is_spare (index))
+    return;
+  FOR_RUN (k) {
+    LOCATE (index, k);
+    products[k] = get (line, column, band) * ((const float *) at->arguments.planes)[band];
+  }
+  FOR_RUN (k) {
+    LOCATE (index, k);
+    put (line, column, band, products[k]);
+  }
 }

@@ -7,8 +7,8 @@ item (const Place *at, int line, unsigned index)
   const size_t y = LABEL_LINES > 1 ? at->arguments.first_line + line : 0;
   int whole = 1;
 
+  UNROLL_ALL
   for (unsigned band = 0; band < IN_BANDS; band++)
-    whole &=
-        !WORD (band).index || is_finite (get (at->arguments.origin + line, LEFT + index, band));
+    whole &= !WORD (band).index | is_finite (get (at->arguments.origin + line, LEFT + index, band));
   put (line, index, 0, !whole ? 65535 : LABEL_LINES ? labels[y * WIDTH + LEFT + index] : 0);
 }

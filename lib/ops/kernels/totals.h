@@ -1,35 +1,110 @@
-/* Adds up the spectra of a region, as [label][band] pairs of a sum and a count. An item is one band
- * of RUN pixels, so that few additions have to be atomic. The labels, at `planes`, are those that
- * labels.h has given the launch's lines. */
-INLINE void
-add_run (const Place *at, unsigned label, unsigned band, double sum, unsigned count)
-{
-  double *pair = (double *) at->arguments.totals + 2 * ((size_t) label * IN_BANDS + band);
+/* Adds up the spectra of a region, as [copy][label][band] pairs of a sum and a count. An item is
+ * one band of ACROSS runs of pixels on each of DOWN lines, so that few additions have to be atomic,
+ * and the COPIES keep those from waiting for each other. A line of the launch stands for DOWN of
+ * the region's.
+ *
+ * The labels, at `planes`, are those that labels.h has given the lines. Without those all are 0.
+ * A missing sample is left out only in a band whose word in the tables is not set. */
+#define SLOTS (ITEMS / IN_BANDS)
+#define ACROSS ((OUT_WIDTH + SLOTS * RUN - 1) / (SLOTS * RUN))
+#define PLANAR (IN_COLUMN_STRIDE == 1)
+/* With several labels an item keeps to neighbouring pixels, which mostly have the same one. */
+#define SHARING (PLANAR && LABELS == 1 ? ABREAST : 1)
+#define SPAN (SHARING * RUN)
+#define NO_LABEL 65535
 
-  if (count && label < LABELS) {
-    add_total (pair, sum);
-    add_total (pair + 1, count);
+typedef struct {
+  double *pairs; /* those of label 0 */
+  unsigned label;
+  unsigned count;
+  double sum;
+} Tally;
+
+INLINE void
+hand_in (Tally *tally)
+{
+  double *pair = tally->pairs + (size_t) tally->label * 2 * IN_BANDS;
+
+  if (tally->count) {
+    add_total (pair, tally->sum);
+    add_total (pair + 1, tally->count);
+  }
+  tally->sum = tally->count = 0;
+}
+
+/* No branch comes before a load: a run that would cross the line's end is moved back, or in a line
+ * that is too short for that it repeats the last pixel. */
+INLINE size_t
+find_column (unsigned slot, int k)
+{
+  const unsigned start = slot / SHARING * SPAN, step = slot % SHARING + k * SHARING;
+
+  if (OUT_WIDTH < SPAN)
+    return step < OUT_WIDTH ? step : OUT_WIDTH - 1;
+  return (size_t) (start + SPAN < OUT_WIDTH ? start : OUT_WIDTH - SPAN) + slot % SHARING +
+      k * SHARING;
+}
+
+INLINE int
+is_own (unsigned slot, int k)
+{
+  if (OUT_WIDTH < SPAN)
+    return slot % SHARING + k * SHARING < OUT_WIDTH;
+  return (OUT_WIDTH % SPAN == 0 && ACROSS == 1) ||
+      (unsigned) find_column (slot, k) >= slot / SHARING * SPAN;
+}
+
+INLINE void
+add_line (const Place *at, Tally *tally, int y, unsigned slot, unsigned band)
+{
+  const unsigned short *marks = (const unsigned short *) at->arguments.planes;
+  const char *start = find_input (at, at->arguments.origin + y, LEFT, band);
+  const int good = IN_ALWAYS_FINITE || WORD (band).index;
+  unsigned labels[RUN] = { 0 };
+  float samples[RUN];
+
+  FOR_RUN (k)
+    samples[k] = read_sample (start + find_column (slot, k) * IN_COLUMN_STRIDE * IN_SIZE);
+  if (LABELLED && marks) {
+    FOR_RUN (k)
+      labels[k] = marks[(size_t) y * OUT_WIDTH + find_column (slot, k)];
+  }
+  FOR_RUN (k) {
+    const int counted =
+        is_own (slot, k) & (labels[k] != NO_LABEL) & (good | is_finite (samples[k]));
+
+    if (LABELS > 1 && counted && labels[k] != tally->label) {
+      hand_in (tally);
+      tally->label = labels[k];
+    }
+    tally->sum += counted ? samples[k] : 0;
+    tally->count += counted;
   }
 }
 
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  const unsigned band = index % IN_BANDS, first = index / IN_BANDS * RUN;
-  const unsigned short *labels =
-      (const unsigned short *) at->arguments.planes + (size_t) line * OUT_WIDTH;
-  unsigned label = 0, count = 0;
-  double sum = 0;
+  const unsigned band = PLANAR ? index / SLOTS : index % IN_BANDS;
+  const unsigned slot = PLANAR ? index % SLOTS : index / IN_BANDS;
+  const unsigned copy = (slot / SHARING + line) % COPIES;
+  Tally tally = { (double *) at->arguments.totals +
+    2 * ((size_t) copy * LABELS * IN_BANDS + band) };
 
-  for (unsigned x = first; x < first + RUN && x < OUT_WIDTH; x++) {
-    const float sample = get (at->arguments.origin + line, LEFT + x, band);
-
-    if (labels[x] != label) {
-      add_run (at, label, band, sum, count);
-      label = labels[x], sum = 0, count = 0;
-    }
-    sum += is_finite (sample) ? sample : 0;
-    count += is_finite (sample);
+  if (slot / SHARING * SPAN >= OUT_WIDTH)
+    return;
+  UNROLL_NONE
+  for (int y = line * DOWN; y < (line + 1) * DOWN && has_line (at, at->arguments.origin + y) &&
+       (!BOTTOM || at->arguments.first_line + y < BOTTOM);
+       y++) {
+    UNROLL_NONE
+    for (unsigned i = 0; i < ACROSS; i++)
+      add_line (at, &tally, y, slot + i * SLOTS, band);
   }
-  add_run (at, label, band, sum, count);
+  if (SHARING > 1) {
+    tally.sum = add_abreast (tally.sum);
+    tally.count = (unsigned) add_abreast (tally.count);
+  }
+  if (slot % SHARING == 0)
+    hand_in (&tally);
 }

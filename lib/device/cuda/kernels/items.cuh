@@ -1,5 +1,7 @@
 /* The skeleton for routines: a thread for each item. */
 
+#define ABREAST 32
+
 struct Place {
   GstCubeArguments arguments;
 };
@@ -31,17 +33,29 @@ copy_sample (char *to, const char *from)
   sample.write (to);
 }
 
+#define lowest_bit(bits) (__ffs (bits) - 1)
 #define add_count(count, more) atomicAdd (count, (unsigned long long) (more))
 #define add_total(total, more) atomicAdd (total, (double) (more))
+
+INLINE double
+add_abreast (double value)
+{
+  UNROLL_ALL
+  for (int distance = ABREAST / 2; distance; distance /= 2)
+    value += __shfl_down_sync (~0u, value, distance);
+  return value;
+}
 
 INLINE void item (const Place *at, int line, unsigned index);
 
 extern "C" __global__ void
 __launch_bounds__ (THREADS) gst_cube_pass (const GstCubeArguments arguments)
 {
-  const size_t index = (size_t) blockIdx.x * THREADS + threadIdx.x;
+  const size_t first = (size_t) blockIdx.x * THREADS;
+  const unsigned index = (unsigned) (first % ITEMS) + threadIdx.x;
+  const unsigned line = (unsigned) (first / ITEMS) + index / ITEMS;
   const Place at = { arguments };
 
-  if (index < (size_t) arguments.lines * ITEMS)
-    item (&at, index / ITEMS, index % ITEMS);
+  if (line < arguments.lines)
+    item (&at, line, index % ITEMS);
 }

@@ -5,10 +5,13 @@ typedef struct {
   const GstCubeWord *tables;
 } Place;
 
+#define ABREAST 1
 #define WORD(i) (at->tables[i])
 #define IN_SIZE sizeof (In)
 #define OUT_SIZE sizeof (Out)
 
+#define lowest_bit(bits) __builtin_ctz (bits)
+#define add_abreast(value) (value)
 #define read_sample(from) ((float) *(const In *) (from))
 #define write_sample(to, value) (*(Out *) (to) = (Out) (value))
 #define copy_sample(to, from) __builtin_memcpy (to, from, IN_SIZE)
