@@ -34,6 +34,7 @@
     <file>ops/kernels/labels.h</file>
     <file>ops/kernels/majority.h</file>
     <file>ops/kernels/sample.h</file>
+    <file>ops/kernels/subsets.h</file>
     <file>ops/kernels/totals.h</file>
     <file>ops/kernels/hull.h</file>
     <file>ops/kernels/nonnegative.h</file>

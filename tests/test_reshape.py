@@ -67,6 +67,20 @@ def test_continuum_goes_by_wavelength(run, wavelengths):
     check(run, replace(scene(), wavelengths=wavelengths), "continuum")
 
 
+@each_layout
+@pytest.mark.parametrize("bands", [3, 9, 200, 700])
+def test_continuum_with_few_corners_and_with_many(run, layout, bands):
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 1, bands)
+    arch = 1 + x * (1 - x)
+    spike = np.where(x < 1, arch, 9)
+    shapes = [arch, spike, spike[::-1], 2 - arch, 1 + x**2, 2 - x**2, 2 + np.sin(40 * x).round()]
+    noisy = [
+        shape + rng.uniform(0, noise, bands) for noise in (0, 1e-3, 0.1, 1) for shape in shapes
+    ]
+    check(run, cubes.pixels(noisy * 2, layout=layout), "continuum")
+
+
 def test_continuum_of_plain_shapes(run):
     shapes = [[2, 2, 2, 2, 2], [1, 2, 3, 4, 5], [1, 4, 5, 4, 1], [4, 2, 1, 2, 4], [1, 2, 1, 1, 2]]
     cube = cubes.pixels(shapes, wavelengths=np.r_[400, 400, 500, 600, 600])

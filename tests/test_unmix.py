@@ -48,6 +48,24 @@ def test_exact_mixtures_are_recovered(run, constraint):
     np.testing.assert_allclose(actual.samples[0], shares, atol=1e-5)
 
 
+@pytest.mark.parametrize("constraint", ["nonneg", "full"])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 7, 16, 37])
+def test_every_size_of_library(run, constraint, count):
+    """Pixels lie inside the spectra's hull and all round it. Two spectra are nearly alike."""
+    rng = np.random.default_rng(count)
+    nm, spectra = np.arange(400, 460), rng.uniform(0.1, 0.9, (count, 60)).round(4)
+    spectra[1] = (spectra[0] + rng.normal(0, 0.02, 60)).round(4)
+    shares = (
+        rng.dirichlet([1] * count, 300) + rng.normal(size=(300, count)) * rng.random((300, 1)) ** 4
+    )
+    cube = pixels([*shares @ spectra, *spectra, 0 * nm, nm * np.nan], wavelengths=nm)
+    write_library("mixed.csv", nm, spectra)
+    actual, _ = cubes.play(run, cube, f"unmix(mixed.csv, constraint={constraint})")
+    expected = [reference.abundances(spectra.T, x, constraint) for x in cube.values[0]]
+    np.testing.assert_allclose(actual.samples[0], expected, atol=1e-4)
+    assert np.nanmin(actual.samples) == 0
+
+
 @each_constraint
 def test_muufl(run, data, constraint):
     cube = reference.read_cube(data / "gatorsense/muufl_class.hdr")

@@ -59,6 +59,7 @@ add_unit (GstCubeProgram *program, const GstCubeNode *call, guint data)
     g_array_set_clear_func (program->units, clear_unit);
   }
   g_array_append_val (program->units, unit);
+  program->scattered_tables |= call->callee.scattered;
   program->unrolls_unit |= gst_cube_call_is_unrolled (call);
 }
 
@@ -68,9 +69,12 @@ gst_cube_code_call (GstCubeCodeWriter *writer, GstCubeScope *scope, const GstCub
   g_autofree gchar *declaration = g_strdup_printf (
       "UNIT_ENTRY void gst_cube_call%u (const float *, float *, const float *);\n", call->id);
   guint data, id = call->id;
-  GstCubeWord *words = gst_cube_code_reserve (writer, call->n_numbers, &data);
+  GstCubeWord *words =
+      gst_cube_code_reserve (writer, call->n_numbers * (call->callee.doubles ? 2 : 1), &data);
 
-  for (gsize i = 0; i < call->n_numbers; i++)
+  if (call->callee.doubles)
+    memcpy (words, call->numbers, call->n_numbers * sizeof *call->numbers);
+  for (gsize i = 0; !call->callee.doubles && i < call->n_numbers; i++)
     words[i].number = (gfloat) call->numbers[i];
   add_unit (writer->program, call, data);
   g_string_prepend (writer->pixel.text, declaration);

@@ -37,8 +37,9 @@ typedef enum {
  *
  *   void name (const float *in, float *out)
  *
- * Its source sees <math.h>, BANDS, OUT_BANDS and DATA, which points to its numbers as floats, and
- * none of the pass's own names. What it leaves unwritten is NaN. */
+ * Its source sees <math.h>, BANDS, OUT_BANDS, GST_CUBE_UNROLL(count), which goes before a loop,
+ * and DATA, which points to its numbers as floats; and none of the pass's own names. What it leaves
+ * unwritten is NaN. */
 typedef struct {
   gchar *name;
   gchar *source;
@@ -46,6 +47,8 @@ typedef struct {
   /* On a GPU, unroll every loop of a fixed length, so that the arrays can be registers. That gains
    * nothing where an index depends on the samples. */
   gboolean unrolled;
+  gboolean doubles; /* its numbers are float64, so DATA has to be cast */
+  gboolean scattered; /* which of them it reads depends on the samples */
   /* The same in float64, for gst_cube_node_evaluate(); or NULL. */
   void (*evaluate) (
       const gdouble *in, guint bands, gdouble *out, guint out_bands, const gdouble *data);

@@ -3,12 +3,18 @@
 #include "ops/op.h"
 
 #define REAL gdouble
+#define GST_CUBE_UNROLL(count)
 #include "ops/kernels/hull.h"
+
+/* A spectrum in registers takes half the time, but a longer one is slow to compile. */
+#define MOST_UNROLLED 160
 
 static void
 evaluate (const gdouble *in, guint bands, gdouble *out, guint out_bands, const gdouble *places)
 {
-  divide_by_hull (in, out, places, (gint) bands);
+  g_autofree Point *points = g_new0 (Point, bands);
+
+  divide_by_hull (in, out, places, (gint) bands, points);
 }
 
 static gboolean
@@ -39,7 +45,10 @@ lower (GstCubeLowering *l, GError **error)
 
   g_autoptr (GString) source = g_string_new (NULL);
   gst_cube_source_include (source, "ops/kernels/hull.h");
-  const GstCubeCallee callee = { .name = "continuum", .source = source->str, .evaluate = evaluate };
+  const GstCubeCallee callee = { .name = "continuum",
+    .source = source->str,
+    .unrolled = count <= MOST_UNROLLED,
+    .evaluate = evaluate };
   GstCubeNode *ratios = gst_cube_node_call (
       SELECT (l->value, good), count + (count < info->bands), &callee, places, count);
   l->value = gst_cube_node_select (ratios, results, info->bands);

@@ -23,6 +23,7 @@ lib_sources += files(
   'mask.c',
   'math.c',
   'mean.c',
+  'nonnegative.c',
   'normalize.c',
   'panel.c',
   'parser.c',

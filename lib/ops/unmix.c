@@ -1,11 +1,7 @@
 /* unmix: how much of each of a library's spectra is in each pixel. */
 #include "linalg.h"
 #include "ops/library.h"
-
-/* A pixel keeps half the square of this in float64. */
-#define MOST_SPECTRA 100
-#define REAL gdouble
-#include "ops/kernels/nonnegative.h"
+#include "ops/nonnegative.h"
 
 /* Of the largest singular value. Under this, float32 pixels do not determine the abundances. */
 #define LEAST_SINGULAR 1e-6
@@ -123,29 +119,13 @@ solve_linear (GstCubeNode *pixel, const Basis *basis)
   return project (pixel, basis, weights, count, basis->rank < count ? 1.0 / basis->count : 0);
 }
 
-static void
-append_pair (GArray *data, gdouble number)
-{
-  const gdouble pair[] = { (gfloat) number, number - (gfloat) number };
-
-  g_array_append_vals (data, pair, 2);
-}
-
-static void
-evaluate (const gdouble *in, guint bands, gdouble *out, guint out_bands, const gdouble *data)
-{
-  find_abundances (in, (gint) bands, out, (gint) out_bands, data);
-}
-
-/* Coordinates are in units of the largest singular value. */
+/* In units of the largest singular value, as the pixel's coordinates are. */
 static GstCubeNode *
 solve_nonnegative (GstCubeNode *pixel, const Basis *basis)
 {
   gsize count = basis->count, rank = basis->rank;
   g_autofree gdouble *weights = g_new (gdouble, basis->bands * rank);
   g_autofree gdouble *spectra = g_new (gdouble, count * rank);
-  g_autoptr (GArray) data = g_array_new (FALSE, FALSE, sizeof (gdouble));
-  g_autoptr (GString) source = g_string_new (NULL);
 
   for (gsize d = 0; d < rank; d++) {
     for (gsize b = 0; b < basis->bands; b++)
@@ -153,19 +133,7 @@ solve_nonnegative (GstCubeNode *pixel, const Basis *basis)
     for (gsize i = 0; i < count; i++)
       spectra[i * rank + d] = basis->v[i * count + d] * basis->s[d] / basis->s[0];
   }
-  for (gsize i = 0; i < count * count; i++) {
-    gdouble product = 0;
-    for (gsize d = 0; d < rank; d++)
-      product += spectra[i / count * rank + d] * spectra[i % count * rank + d];
-    append_pair (data, product);
-  }
-  for (gsize i = 0; i < count * rank; i++)
-    append_pair (data, spectra[i]);
-
-  gst_cube_source_include (source, "ops/kernels/nonnegative.h");
-  const GstCubeCallee callee = { .name = "unmix", .source = source->str, .evaluate = evaluate };
-  return gst_cube_node_call (project (pixel, basis, weights, rank, 0), count, &callee,
-      (const gdouble *) data->data, data->len);
+  return gst_cube_node_fit_nonnegative (project (pixel, basis, weights, rank, 0), spectra, count);
 }
 
 static gboolean
@@ -179,10 +147,10 @@ lower (GstCubeLowering *l, GError **error)
   if (!library ||
       !gst_cube_argument_get_choice (l, "constraint", "none sum nonneg full", &constraint, error))
     return FALSE;
-  if (constraint & NONNEGATIVE && library->names->len > MOST_SPECTRA)
+  if (constraint & NONNEGATIVE && library->names->len > GST_CUBE_MOST_NONNEGATIVE)
     return FAIL (error, OPS,
         "there are %u spectra, and this constraint takes %d; use fewer, or constraint=sum",
-        library->names->len, MOST_SPECTRA);
+        library->names->len, GST_CUBE_MOST_NONNEGATIVE);
   if (!find_basis (library, good, (constraint & SUM) != 0, &basis, error))
     return FALSE;
 

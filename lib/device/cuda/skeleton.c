@@ -138,8 +138,8 @@ gst_cube_cuda_specialise (const GstCubeProgram *program, GstCubeGeometry *geomet
   GString *source = skeleton.start (program, geometry);
   gst_cube_source_define (source, "THREADS", geometry->threads);
   gst_cube_source_define (source, "TABLE_WORDS", MAX (program->table_words, 1));
-  gst_cube_source_define (
-      source, "CONSTANT_TABLES", program->table_words * sizeof (GstCubeWord) <= CONSTANT_BYTES);
+  gst_cube_source_define (source, "CONSTANT_TABLES",
+      !program->scattered_tables && program->table_words * sizeof (GstCubeWord) <= CONSTANT_BYTES);
   gst_cube_source_include (source, "device/cuda/kernels/lanes.cuh");
   gst_cube_source_include (source,
       program->product ? "device/cuda/kernels/tiles.cuh" : "device/cuda/kernels/samples.cuh");

@@ -31,6 +31,13 @@ struct M {
   bool lanes[LANES];
 };
 
+/* One pixel's arrays are already as a unit wants them. Long ones are in memory, and slow to copy. */
+#if LANES == 1
+#define CALL(entry, from, bands, to, out_bands) \
+  UNROLL_FOR_REGISTERS for (int b = 0; b < out_bands; b++) to[b] = splat (NOT_A_NUMBER); \
+  entry ((const float *) from, (float *) to, &UNIT_TABLES->number)
+#endif
+
 #define EACH_LANE(Result, value) \
   { \
     Result result; \

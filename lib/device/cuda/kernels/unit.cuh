@@ -48,6 +48,9 @@ GST_CUBE_ENTRY (const float *in, float *out, const float *)
 #define GST_CUBE_DATA ((const float *) ::tables + GST_CUBE_OFFSET)
 #define DATA GST_CUBE_DATA
 
+#define GST_CUBE_PRAGMA(text) _Pragma (#text)
+#define GST_CUBE_UNROLL(count) GST_CUBE_PRAGMA (unroll count)
+
 #define restrict __restrict__
 #define NAN __int_as_float (0x7fc00000)
 #define INFINITY __int_as_float (0x7f800000)
@@ -77,5 +80,7 @@ GST_CUBE_ENTRY (const float *in, float *out, const float *)
 
 /* A loop whose length is not a constant stays a loop. */
 #if GST_CUBE_UNROLLED
+#undef GST_CUBE_UNROLL
+#define GST_CUBE_UNROLL(count)
 #define for _Pragma ("unroll") for
 #endif

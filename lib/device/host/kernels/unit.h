@@ -9,6 +9,8 @@
 static _Thread_local const float *gst_cube_tables;
 #define GST_CUBE_DATA (gst_cube_tables + GST_CUBE_OFFSET)
 #define DATA GST_CUBE_DATA
+#define GST_CUBE_PRAGMA(text) _Pragma (#text)
+#define GST_CUBE_UNROLL(count) GST_CUBE_PRAGMA (GCC unroll count)
 
 static void GST_CUBE_FUNCTION (const float *, float *);
 
