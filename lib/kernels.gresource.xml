@@ -10,6 +10,8 @@
     <file>device/cuda/kernels/moments.cuh</file>
     <file>device/cuda/kernels/planar.cuh</file>
     <file>device/cuda/kernels/samples.cuh</file>
+    <file>device/cuda/kernels/sharers.cuh</file>
+    <file>device/cuda/kernels/wide.cuh</file>
     <file>device/cuda/kernels/tiles.cuh</file>
     <file>device/cuda/kernels/transform.cuh</file>
     <file>device/cuda/kernels/unit.cuh</file>
@@ -28,6 +30,7 @@
     <file>jit/kernels/arithmetic.h</file>
     <file>jit/kernels/copy.h</file>
     <file>jit/kernels/routine.h</file>
+    <file>jit/kernels/solo.h</file>
     <file>ops/kernels/badpixels.h</file>
     <file>ops/kernels/bin.h</file>
     <file>ops/kernels/gains.h</file>

@@ -80,13 +80,13 @@ def write(path, cube):
     )
 
 
-def caps(cube):
+def caps(cube, height=None):
     lines, width, bands = cube.samples.shape
     fields = {
         "format": cube.format,
         "layout": cube.layout,
         "width": width,
-        "height": lines,
+        "height": lines if height is None else height,
         "bands": bands,
         "framerate": "0/1",
         "wavelengths": None if cube.wavelengths is None else list(map(float, cube.wavelengths)),
@@ -102,13 +102,13 @@ def caps(cube):
     )
 
 
-def pipeline(cube, *chains, lines=None):
+def pipeline(cube, *chains, lines=None, height=None):
     """From in.raw to out.raw, which unlike ENVI can hold any format, with an element per chain."""
     lines = lines or len(cube.samples)
     strips = [cube.samples[top : top + lines] for top in range(0, len(cube.samples), lines)]
     Path("in.raw").write_bytes(b"".join(envi.pack(strip, cube.layout) for strip in strips))
     words = ["filesrc", "location=in.raw", f"blocksize={strips[0].nbytes}"]
-    words += ["!", "capsfilter", f"caps={caps(cube)}"]
+    words += ["!", "capsfilter", f"caps={caps(cube, height)}"]
     for chain in chains:
         words += ["!", "cudakernelfilter", f"ops={chain}"]
     return [*words, "name=last", "!", "filesink", "location=out.raw"]
@@ -123,15 +123,15 @@ def file_job(source, ops, *properties):
     ]
 
 
-def play(run, cube, *chains, lines=None):
-    """Returns the output, and what the runner said."""
-    played = run(pipeline(cube, *chains, lines=lines))
+def play(run, cube, *chains, lines=None, height=None):
+    """Returns the output, and what the runner said. `cube` may be the top of a greater `height`."""
+    played = run(pipeline(cube, *chains, lines=lines, height=height))
     device = os.environ["GST_CUBE_DEVICES"]
     assert set(played.devices) == {-1 if device == "host" else int(device)}
     fields = played.caps["last"]
     line = (fields["width"], fields["bands"])
     samples = np.fromfile("out.raw", FORMATS[fields["format"]]).reshape(-1, *line)
-    assert len(samples) == fields["height"]
+    assert len(samples) == (fields["height"] if height is None else len(cube.samples))
     step = lines or len(samples)
     strips = (samples[top : top + step] for top in range(0, len(samples), step))
     output = Cube(

@@ -16,6 +16,7 @@ typedef struct {
   void *totals; /* what the kernel adds to, from launch to launch */
   unsigned first_line; /* of the output, in its image */
   unsigned lines; /* of the output */
+  unsigned launch; /* how many came before this one */
   float parameters[GST_CUBE_PARAMETERS]; /* what changes from frame to frame */
 
   /* For routines, whose lines need not be those of their input. */

@@ -84,6 +84,8 @@ gst_cube_source_new (const GstCubeProgram *program, const GstCubeGeometry *geome
   gst_cube_source_define (source, "WIDTH", program->input->width);
   gst_cube_source_define (source, "OUT_WIDTH", program->output->width);
   gst_cube_source_define (source, "ITEMS", program->items);
+  gst_cube_source_define (source, "STAGED", GST_CUBE_STAGED);
+  gst_cube_source_define (source, "WIDEST_PRODUCT", GST_CUBE_WIDEST_PRODUCT);
   define_side (source, "IN", program->input);
   define_side (source, "OUT", program->output);
   if (!gst_cube_format_fits_float (program->input->format) && isfinite (program->input->no_data)) {
@@ -111,6 +113,8 @@ gst_cube_source_finish (GString *source, const GstCubeProgram *program,
     return g_string_free (source, FALSE);
   gst_cube_source_include (
       source, program->items ? "jit/kernels/routine.h" : "jit/kernels/arithmetic.h");
+  if (!program->items)
+    gst_cube_source_include (source, "jit/kernels/solo.h");
   g_string_append_printf (source, "\n#line 1 \"pass\"\n%s", program->code);
   for (guint i = 0; program->units && i < program->units->len; i++)
     add_unit (source, &g_array_index (program->units, GstCubeUnit, i));

@@ -1,6 +1,8 @@
 /* An architecture to compile for. It needs a compiler, but no device. */
 #pragma once
 
+#include "device/arguments.h"
+
 #include <gst/cube/info.h>
 
 /* Scalar C that a pass calls, and that shares no names with it: a GstCubeCallee, in its place. */
@@ -16,6 +18,19 @@ typedef enum {
   GST_CUBE_PRODUCT_MOMENTS,
   GST_CUBE_PRODUCT_TRANSFORM,
 } GstCubeProduct;
+
+/* A wide projection takes this many bands of its source at a time, and makes up to twice as many of
+ * its own. */
+#define GST_CUBE_STAGED 32
+#define GST_CUBE_WIDEST_PRODUCT 64
+
+/* Where its weights are in the tables: rows of @tile numbers under 2, in groups of so many. */
+#define GST_CUBE_WIDE_ROWS 16
+typedef struct {
+  gsize offset;
+  gsize words;
+  gsize tile;
+} GstCubeWideWeights;
 
 /* One kernel, as the planner hands it over: the arithmetic, and what a target needs to know to
  * choose how to feed it. */
@@ -35,6 +50,13 @@ typedef struct {
   guint bands_read;
   guint live_values; /* for each pixel, in the busiest loop */
   guint array_values; /* for each pixel, kept between loops */
+  /* The longest loop, if loops may be divided among several threads that have the same pixel. */
+  guint shared_bands;
+  gboolean gathers; /* whether those threads then have to combine what they found */
+  GArray *wide_weights; /* of each wide projection; NULL if there is none */
+  guint step_cost; /* roughly, the instructions for a band in the dearest long loop */
+  gboolean column_planes;
+  gboolean pixel_planes;
 } GstCubeProgram;
 
 /* Whether float32, which all values pass through, holds every sample of @format. Where it does not,
@@ -63,6 +85,7 @@ typedef struct {
   guint lines;
   guint threads;
   guint shared_bytes;
+  guint most_shared_bytes; /* that the architecture allows */
   /* Unless this is 0, so many blocks share the same pixels, and go on to take more: only as many
    * teams are launched as the device runs at once. */
   guint team;
@@ -77,10 +100,13 @@ guint64 gst_cube_geometry_count_blocks (const GstCubeGeometry *geometry, guint l
 
 typedef struct {
   /* The whole source of @program's kernel. */
-  gchar *(*specialise) (const GstCubeProgram *program, GstCubeGeometry *geometry);
+  gchar *(*specialise) (
+      const gchar *architecture, const GstCubeProgram *program, GstCubeGeometry *geometry);
   /* Everything besides the source that decides what compile() makes. */
   gchar *(*identify) (const gchar *architecture, GError **error);
   GBytes *(*compile) (const gchar *architecture, const gchar *source, GError **error);
+  /* Unless NULL, puts a group of a wide projection's rows in the form that its kernels want. */
+  void (*arrange_weights) (GstCubeWord *weights, gsize tile);
 } GstCubeTarget;
 
 extern const GstCubeTarget gst_cube_host_target;

@@ -105,7 +105,7 @@ gst_cube_cache_get (const gchar *architecture, const GstCubeProgram *program,
   if (!compiler)
     return NULL;
 
-  g_autofree gchar *source = target->specialise (program, geometry);
+  g_autofree gchar *source = target->specialise (architecture, program, geometry);
   const GstCubeRecipe recipe = { compiler, source, NULL, NULL, compile_program, architecture };
   return gst_cube_cache_make (&recipe, compiled, error);
 }

@@ -4,6 +4,7 @@ lib_sources += files(
   'call.c',
   'chain.c',
   'evaluate.c',
+  'filter.c',
   'graph.c',
   'headers.c',
   'neighbours.c',
@@ -18,4 +19,5 @@ lib_sources += files(
   'survey.c',
   'sweeps.c',
   'values.c',
+  'wide.c',
 )

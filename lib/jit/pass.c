@@ -134,10 +134,7 @@ write_program (
   };
 
   PRINT (&writer.pixel, "INLINE void process (const Place *at) {");
-  for (guint i = 0; i < sweeps->len; i++) {
-    guint live_values = gst_cube_code_sweep (&writer, sweeps->pdata[i]);
-    program->live_values = MAX (program->live_values, live_values);
-  }
+  gst_cube_code_sweeps (&writer, sweeps);
   for (guint i = 0; i < saturated->len; i++)
     PRINT (&writer.pixel, "count_saturated (at, v%u);",
         gst_cube_code_value (&writer, &writer.pixel, saturated->pdata[i]));

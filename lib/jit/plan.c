@@ -197,7 +197,8 @@ gst_cube_plan_explain (GstCubePlan *plan, const gchar *architecture, GError **er
     describe (text, "output", step->output);
     g_string_append_printf (text, "%s */\n", step->notes ? step->notes : "");
     for (guint k = 0; k < step->programs->len; k++) {
-      g_autofree gchar *source = target->specialise (step->programs->pdata[k], &geometry);
+      g_autofree gchar *source =
+          target->specialise (architecture, step->programs->pdata[k], &geometry);
       g_string_append_printf (text, "%s\n", source);
     }
   }

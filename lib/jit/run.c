@@ -151,12 +151,26 @@ gst_cube_run_join (GstCubeRun *run, const GstCubeInfo *info, const GQueue *strip
   return g_steal_pointer (&whole);
 }
 
+static GBytes *
+arrange_tables (const GstCubeTarget *target, const GstCubeProgram *program, GBytes *tables)
+{
+  if (!program->wide_weights || !target->arrange_weights)
+    return tables ? g_bytes_ref (tables) : g_bytes_new (NULL, 0);
+
+  GstCubeWord *words = g_memdup2 (g_bytes_get_data (tables, NULL), g_bytes_get_size (tables));
+  for (guint i = 0; i < program->wide_weights->len; i++) {
+    GstCubeWideWeights weights = g_array_index (program->wide_weights, GstCubeWideWeights, i);
+    for (gsize done = 0; done < weights.words; done += GST_CUBE_WIDE_ROWS * weights.tile)
+      target->arrange_weights (words + weights.offset + done, weights.tile);
+  }
+  return g_bytes_new_take (words, g_bytes_get_size (tables));
+}
+
 GstCubeKernel *
 gst_cube_kernel_new (GstCubeRun *run, const GstCubeProgram *program, GBytes *tables, GError **error)
 {
   GstCubeDevice *device = get_device (run);
   GstCubeKernel *kernel = g_new0 (GstCubeKernel, 1);
-  g_autoptr (GBytes) no_tables = g_bytes_new (NULL, 0);
   gboolean compiled;
 
   kernel->run = run;
@@ -168,11 +182,14 @@ gst_cube_kernel_new (GstCubeRun *run, const GstCubeProgram *program, GBytes *tab
       gst_cube_cache_get (device->architecture, program, &kernel->geometry, &compiled, error);
   if (!binary)
     return NULL;
+
+  g_autoptr (GBytes) arranged =
+      arrange_tables (gst_cube_target_find (device->architecture, NULL), program, tables);
   run->counters.compiles += compiled;
   kernel->units = program->units;
   list_suspects (kernel, gst_cube_device_add_suspect);
-  kernel->handle = gst_cube_backend (device)->kernel_load (
-      device, binary, &kernel->geometry, tables ? tables : no_tables, error);
+  kernel->handle =
+      gst_cube_backend (device)->kernel_load (device, binary, &kernel->geometry, arranged, error);
   kernel->timer = kernel->handle ? gst_cube_timer_new (run->stream, error) : NULL;
   return kernel->timer ? kernel : NULL;
 }
@@ -215,6 +232,7 @@ launch_timed (GstCubeKernel *kernel, const GstCubeLaunch *launch, GError **error
     .totals = get_pointer (launch->totals),
     .first_line = launch->first_line,
     .lines = launch->lines,
+    .launch = (guint) kernel->launches,
     .earlier = get_pointer (launch->earlier),
     .earlier_lines = (gint) launch->earlier_lines,
     .input_lines = (gint) launch->input_lines,
@@ -320,5 +338,6 @@ gst_cube_program_free (GstCubeProgram *program)
 {
   g_free (program->code);
   g_clear_pointer (&program->units, g_array_unref);
+  g_clear_pointer (&program->wide_weights, g_array_unref);
   g_free (program);
 }

@@ -91,8 +91,74 @@ place_nodes (GstCubeGraph *graph, Facts *facts, GPtrArray *sweeps)
 static void
 free_sweep (gpointer data)
 {
-  g_ptr_array_unref (((GstCubeSweep *) data)->nodes);
-  g_free (data);
+  GstCubeSweep *sweep = data;
+
+  g_clear_pointer (&sweep->feeder, free_sweep);
+  g_ptr_array_unref (sweep->nodes);
+  g_free (sweep);
+}
+
+gboolean
+gst_cube_sweep_is_divisible (const GstCubeSweep *sweep)
+{
+  for (guint i = 0; i < sweep->nodes->len; i++) {
+    const GstCubeNode *node = sweep->nodes->pdata[i];
+    if (node->kind == GST_CUBE_NODE_CALL || node->kind == GST_CUBE_NODE_FILTER)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* @follows says of each node whether its bands are worked out from the array in question. */
+static gboolean
+reads (const GstCubeSweep *sweep, const gboolean *follows)
+{
+  for (guint i = 0; i < sweep->nodes->len; i++) {
+    const GstCubeNode *node = sweep->nodes->pdata[i];
+    for (guint k = 0; k < node->n_arguments; k++) {
+      if (follows[node->arguments[k]->id])
+        return TRUE;
+    }
+  }
+  return (sweep->output && follows[sweep->output->id]) ||
+      (sweep->feeder && reads (sweep->feeder, follows));
+}
+
+static GstCubeSweep *
+find_only_reader (GPtrArray *sweeps, const GstCubeNode *array, const Facts *facts)
+{
+  guint size = gst_cube_graph_get_size (array->graph);
+  g_autofree gboolean *follows = g_new0 (gboolean, size);
+  GstCubeSweep *reader = NULL;
+
+  follows[array->id] = TRUE;
+  for (guint id = array->id + 1; id < size; id++) {
+    const GstCubeNode *node = gst_cube_graph_get_node (array->graph, id);
+    for (guint k = 0; k < node->n_arguments && !is_swept (node, facts); k++)
+      follows[id] |= follows[node->arguments[k]->id];
+  }
+  for (guint i = 0; i < sweeps->len; i++) {
+    if (!reads (sweeps->pdata[i], follows))
+      continue;
+    if (reader)
+      return NULL;
+    reader = sweeps->pdata[i];
+  }
+  return reader;
+}
+
+static void
+attach_feeders (GPtrArray *sweeps, const Facts *facts)
+{
+  for (guint i = sweeps->len; i-- > 0;) {
+    const GstCubeSweep *sweep = sweeps->pdata[i];
+    GstCubeSweep *reader =
+        sweep->tiled ? find_only_reader (sweeps, sweep->nodes->pdata[0], facts) : NULL;
+
+    if (reader && !reader->filter && !reader->tiled && !reader->feeder &&
+        gst_cube_sweep_is_divisible (reader))
+      reader->feeder = g_ptr_array_steal_index (sweeps, i);
+  }
 }
 
 GPtrArray *
@@ -112,5 +178,6 @@ gst_cube_schedule (GstCubeNode *output, GPtrArray *others)
 
   const Facts *last = &facts[output->id];
   find_sweep (sweeps, (GstCubeSweep){ last->round, output->bands, last->filter })->output = output;
+  attach_feeders (sweeps, facts);
   return sweeps;
 }

@@ -1,29 +1,12 @@
-/* Writes the loop of one sweep. */
+/* Writes the loops over bands. */
 #include "jit/writer.h"
 
 /* A float32 sum of more terms than this is made in pieces, or angles near zero would miss their
  * bound. */
 #define LONG_SUM 320
 #define PIECE 128
-/* Loops that are unrolled whole keep their arrays in registers. */
-#define SHORT_LOOP 32
-
-typedef struct {
-  GstCubeCodeWriter *writer;
-  const GstCubeSweep *sweep;
-  GstCubeScope loop;
-  gboolean in_pieces;
-  guint live_values;
-} Sweeper;
-
-/* Steps of a filter: fill the window from @first, unless that is -1; make @edges bands from it,
- * each with weights of its own; then make @slides more, sliding one band for each. */
-typedef struct {
-  gint first;
-  gint count;
-  gint edges;
-  gint slides;
-} Segment;
+/* A thread's share of the bands starts at a multiple of this, which keeps its loads wide. */
+#define GRAIN 4
 
 static gboolean
 is_sum (const GstCubeNode *node)
@@ -31,290 +14,240 @@ is_sum (const GstCubeNode *node)
   return node->kind == GST_CUBE_NODE_PROJECT || node->kind == GST_CUBE_NODE_SUM;
 }
 
+/* Declares the arrays, a<id>, that outlast the sweep, and the running sums, s<id>. Returns how many
+ * values the loop holds for each pixel. */
 static guint
-count_tiles (const GstCubeNode *node)
+begin_nodes (const GstCubeLoop *loop)
 {
-  return (node->bands + GST_CUBE_WIDEST_TILE - 1) / GST_CUBE_WIDEST_TILE;
-}
+  const GstCubeSweep *sweep = loop->sweep;
+  guint live_values = sweep->filter ? sweep->filter->taps : 0;
 
-/* How many of a sum's bands are accumulated at once. */
-static guint
-get_tile (const GstCubeNode *node)
-{
-  guint tiles = count_tiles (node);
+  for (guint i = 0; i < sweep->nodes->len; i++) {
+    const GstCubeNode *node = sweep->nodes->pdata[i];
+    guint id = node->id, bands = node->bands, offset;
 
-  return tiles == 1 ? node->bands : GST_ROUND_UP_4 ((node->bands + tiles - 1) / tiles);
-}
-
-/* As [tile][source band, then the bias][band of the tile]. */
-static guint
-place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node)
-{
-  gsize rows = node->arguments[0]->bands + 1, tile = get_tile (node);
-  guint offset;
-  GstCubeWord *words = gst_cube_code_reserve (writer, count_tiles (node) * rows * tile, &offset);
-
-  for (gsize row = 0; row < rows; row++) {
-    for (gsize b = 0; b < node->bands; b++)
-      words[(b / tile * rows + row) * tile + b % tile].number =
-          (gfloat) node->numbers[row * node->bands + b];
-  }
-  return offset;
-}
-
-/* Declares the arrays that outlast the sweep, and inside it the running sums, s<id>. */
-static void
-begin_nodes (Sweeper *s)
-{
-  for (guint i = 0; i < s->sweep->nodes->len; i++) {
-    const GstCubeNode *node = s->sweep->nodes->pdata[i];
-    guint id = node->id, tile = get_tile (node),
-          size = is_sum (node) ? tile * count_tiles (node) : node->bands;
-
-    PRINT (&s->writer->pixel, "V a%u[%u];", id, size);
-    s->writer->array_values += size;
-    if (node->kind == GST_CUBE_NODE_PROJECT)
-      PRINT (&s->loop, "const int weights%u = %u + tile * %u;", id, place_weights (s->writer, node),
-          (s->sweep->length + 1) * tile);
+    PRINT (&loop->writer->pixel, "V a%u[%u];", id, bands);
+    loop->writer->array_values += bands;
+    if (sweep->tiled)
+      continue;
+    if (node->kind == GST_CUBE_NODE_PROJECT) {
+      gsize count = (gsize) (sweep->length + 1) * bands;
+      GstCubeWord *words = gst_cube_code_reserve (loop->writer, count, &offset);
+      for (gsize k = 0; k < count; k++)
+        words[k].number = (gfloat) node->numbers[k];
+      PRINT (loop->scope, "const int weights%u = %u;", id, offset);
+    }
     if (is_sum (node)) {
-      PRINT (&s->loop, "V s%u[%u];", id, tile);
-      PRINT (&s->loop, "clear (s%u, %u);", id, tile);
-      PRINT (&s->loop, "clear (a%u + tile * %u, %u);", id, tile, tile);
-      s->live_values += s->in_pieces ? 2 * tile : tile;
+      PRINT (loop->scope, "V s%u[%u];", id, bands);
+      PRINT (loop->scope, "clear (s%u, %u), clear (a%u, %u);", id, bands, id, bands);
+      live_values += sweep->length > LONG_SUM ? 2 * bands : bands;
     } else if (node->kind == GST_CUBE_NODE_BEST) {
-      PRINT (&s->loop, "Best s%u = no_best ();", id);
+      PRINT (loop->scope, "Best s%u = no_best ();", id);
     } else if (node->kind == GST_CUBE_NODE_CALL) {
-      PRINT (&s->loop, "V in%u[%u];", id, s->sweep->length);
-      s->writer->array_values += s->sweep->length;
-      s->live_values += MAX (s->sweep->length, size);
+      PRINT (loop->scope, "V in%u[%u];", id, sweep->length);
+      loop->writer->array_values += sweep->length;
+      live_values += MAX (sweep->length, bands);
     }
   }
+  return live_values;
 }
 
-/* Adds the running sums to their arrays. */
-static void
-settle_sums (Sweeper *s)
+void
+gst_cube_loop_settle (const GstCubeLoop *loop)
 {
-  for (guint i = 0; i < s->sweep->nodes->len; i++) {
-    const GstCubeNode *node = s->sweep->nodes->pdata[i];
+  for (guint i = 0; i < loop->sweep->nodes->len; i++) {
+    const GstCubeNode *node = loop->sweep->nodes->pdata[i];
     if (is_sum (node))
-      PRINT (&s->loop, "settle (a%u + tile * %u, s%u, %u);", node->id, get_tile (node), node->id,
-          get_tile (node));
+      PRINT (loop->scope, "settle (a%u, s%u, %u);", node->id, node->id, node->bands);
   }
 }
 
 static void
-end_nodes (Sweeper *s)
+end_nodes (const GstCubeLoop *loop)
 {
-  for (guint i = 0; i < s->sweep->nodes->len; i++) {
-    const GstCubeNode *node = s->sweep->nodes->pdata[i];
-    guint id = node->id, tile = get_tile (node);
+  gst_cube_loop_settle (loop);
+  for (guint i = 0; i < loop->sweep->nodes->len; i++) {
+    const GstCubeNode *node = loop->sweep->nodes->pdata[i];
+    guint id = node->id;
+
+    loop->writer->program->gathers |= loop->shared;
+    if (loop->shared && is_sum (node))
+      PRINT (loop->scope, "gather_sums (at, a%u, %u);", id, node->bands);
+    else if (loop->shared)
+      PRINT (loop->scope, "gather_best (at, s%u);", id);
+
     if (node->kind == GST_CUBE_NODE_PROJECT)
-      PRINT (&s->loop, "accumulate (at, s%u, %u, splat (1), weights%u + %u);", id, tile, id,
-          s->sweep->length * tile);
+      PRINT (loop->scope, "accumulate (at, a%u, %u, splat (1), weights%u + %u);", id, node->bands,
+          id, loop->sweep->length * node->bands);
     else if (node->kind == GST_CUBE_NODE_BEST)
-      PRINT (&s->loop, "a%u[0] = s%u.value + s%u.spoilt;", id, id, id);
+      PRINT (loop->scope, "a%u[0] = s%u.value + s%u.spoilt;", id, id, id);
     else if (node->kind == GST_CUBE_NODE_CALL)
-      gst_cube_code_call (s->writer, &s->loop, node);
+      gst_cube_code_call (loop->writer, loop->scope, node);
   }
-  settle_sums (s);
 }
 
-/* What is done with band b. */
-static void
-write_step (Sweeper *s, GstCubeScope *step)
+void
+gst_cube_loop_write_step (const GstCubeLoop *loop, GstCubeScope *step)
 {
-  GstCubeCodeWriter *writer = s->writer;
+  GstCubeCodeWriter *writer = loop->writer;
+  const GstCubeSweep *sweep = loop->sweep;
 
-  for (guint i = 0; i < s->sweep->nodes->len; i++) {
-    GstCubeNode *node = s->sweep->nodes->pdata[i];
-    guint id = node->id, tile = is_sum (node) ? get_tile (node) : 1;
+  for (guint i = 0; i < sweep->nodes->len; i++) {
+    GstCubeNode *node = sweep->nodes->pdata[i];
+    guint id = node->id, count = is_sum (node) && !sweep->tiled ? node->bands : 1;
     guint value = gst_cube_code_value (
         writer, step, node->kind == GST_CUBE_NODE_FILTER ? node : node->arguments[0]);
 
-    if (node->kind == GST_CUBE_NODE_PROJECT)
-      PRINT (step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, tile, value, id, tile);
+    if (sweep->tiled)
+      PRINT (step, "stage (at, product, b - first, v%u);", value);
+    else if (node->kind == GST_CUBE_NODE_PROJECT)
+      PRINT (
+          step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, count, value, id, count);
     else if (node->kind == GST_CUBE_NODE_SUM)
       PRINT (step, "s%u[0] = s%u[0] + v%u;", id, id, value);
     else if (node->kind == GST_CUBE_NODE_BEST)
-      PRINT (step, "s%u = consider (s%u, v%u, v%u);", id, id, value,
+      PRINT (step, "s%u = consider (s%u, v%u, v%u, b);", id, id, value,
           gst_cube_code_value (writer, step, node->arguments[1]));
     else
       PRINT (step, "%s%u[b] = v%u;", node->kind == GST_CUBE_NODE_CALL ? "in" : "a", id, value);
     step->indexes_registers |= gst_cube_call_is_unrolled (node);
-    step->cost += tile;
+    step->cost += count;
   }
-  if (s->sweep->output) {
-    PRINT (step, "store (at, b, v%u);", gst_cube_code_value (writer, step, s->sweep->output));
+  if (sweep->output) {
+    PRINT (step, "%sstore (at, b, v%u);", loop->shared ? "" : "if (leads (at)) ",
+        gst_cube_code_value (writer, step, sweep->output));
     step->cost += 2;
   }
 }
 
-static void
-append (Sweeper *s, const GstCubeScope *inner)
-{
-  g_auto (GStrv) lines = g_strsplit (inner->text->str, "\n", 0);
-
-  for (gchar **line = lines; *line && **line; line++)
-    PRINT (&s->loop, "%s", *line);
-}
-
 /* Unrolling puts several loads in flight, and costs compile time. */
-static const gchar *
-choose_unrolling (guint length, guint cost)
+const gchar *
+gst_cube_choose_unrolling (guint length, guint cost)
 {
-  if (length <= SHORT_LOOP && length * cost <= 400)
+  if (length <= GST_CUBE_SHORT_LOOP && length * cost <= 400)
     return "UNROLL_ALL";
-  return cost <= 64 ? "UNROLL_SOME" : "UNROLL_NONE";
+  return cost <= GST_CUBE_CHEAP_STEP ? "UNROLL_SOME" : "UNROLL_NONE";
 }
 
 static void
-write_plain_loop (Sweeper *s)
+repeat (const GstCubeLoop *loop, const GstCubeScope *step)
 {
-  g_auto (GstCubeScope) step = gst_cube_scope_open (0, "b");
-  guint length = s->sweep->length;
+  guint length = loop->sweep->length;
+  gboolean in_runs = !step->indexes_registers && step->cost <= GST_CUBE_CHEAP_STEP &&
+      (length > GST_CUBE_SHORT_LOOP || loop->sweep->tiled);
 
-  write_step (s, &step);
-  if (s->in_pieces) {
-    PRINT (&s->loop, "UNROLL_NONE for (int piece = 0; piece < %u; piece += %u) {", length, PIECE);
-    PRINT (&s->loop, "%s for (int b = piece; b < least (piece + %u, %u); b++) {",
-        choose_unrolling (length, step.cost), PIECE, length);
+  if (length > GST_CUBE_SHORT_LOOP)
+    loop->writer->program->step_cost = MAX (loop->writer->program->step_cost, step->cost);
+  if (in_runs)
+    PRINT (loop->scope, "%s (b, first, end, {", loop->sweep->tiled ? "FOR_STAGED" : "FOR_SOME");
+  else
+    PRINT (loop->scope, "%s for (int b = first; b < end; b++) {",
+        step->indexes_registers ? "UNROLL_FOR_REGISTERS"
+                                : gst_cube_choose_unrolling (length, step->cost));
+  gst_cube_scope_append (loop->scope, step);
+  PRINT (loop->scope, "}%s", in_runs ? ")" : "");
+}
+
+void
+gst_cube_loop_write_share (const GstCubeLoop *loop, const gchar *prefix, guint length, guint grain)
+{
+  if (loop->shared)
+    PRINT (loop->scope,
+        "const int %sfirst = share_start (at, %u, %u), %send = share_end (at, %u, %u);", prefix,
+        length, grain, prefix, length, grain);
+  else
+    PRINT (loop->scope, "const int %sfirst = 0, %send = %u;", prefix, prefix, length);
+}
+
+void
+gst_cube_loop_open (const GstCubeLoop *loop, guint piece, guint grain)
+{
+  const GstCubeSweep *sweep = loop->sweep;
+  g_auto (GstCubeScope) step = gst_cube_scope_open (0, "b");
+
+  gst_cube_loop_write_share (loop, piece ? "own_" : "", sweep->length, grain);
+  if (sweep->filter) {
+    PRINT (loop->scope, "V window[%u];", sweep->filter->taps);
+    PRINT (loop->scope, "int held = -1, held_start = 0;");
+  }
+  if (piece) {
+    PRINT (loop->scope, "UNROLL_NONE for (int first = own_first; first < own_end; first += %u) {",
+        piece);
+    PRINT (loop->scope, "const int end = least (first + %u, own_end);", piece);
+  }
+  if (sweep->filter) {
+    gst_cube_loop_write_filter (loop);
   } else {
-    PRINT (&s->loop, "%s for (int b = 0; b < %u; b++) {",
-        step.indexes_registers ? "UNROLL_FOR_REGISTERS" : choose_unrolling (length, step.cost),
-        length);
+    gst_cube_loop_write_step (loop, &step);
+    repeat (loop, &step);
   }
-  append (s, &step);
-  PRINT (&s->loop, "}");
-  if (s->in_pieces) {
-    settle_sums (s);
-    PRINT (&s->loop, "}");
-  }
-}
-
-/* Sorts a filter's bands into segments. @rows gets the weights that all slides share, then each
- * edge's. */
-static GArray *
-find_segments (const GstCubeNode *filter, gint longest_slide, GPtrArray *rows)
-{
-  GArray *segments = g_array_new (FALSE, FALSE, sizeof (Segment));
-  const gdouble *sliding = NULL;
-  Segment *last = NULL;
-
-  for (gsize b = 0; b < filter->bands; b++) {
-    const gdouble *weights = filter->numbers + b * filter->taps;
-    GstCubeWindow now = filter->windows[b], before = filter->windows[b ? b - 1 : 0];
-    gboolean stays = last && now.first == before.first && now.count == before.count;
-    gboolean slides = last && now.first == before.first + 1 && now.count == filter->taps &&
-        before.count == filter->taps &&
-        (!sliding || memcmp (sliding, weights, filter->taps * sizeof *weights) == 0);
-
-    if (slides ? last->slides == longest_slide : !stays || last->slides) {
-      Segment next = { stays || slides ? -1 : (gint) now.first, (gint) now.count };
-      g_array_append_val (segments, next);
-      last = &g_array_index (segments, Segment, segments->len - 1);
-    }
-    if (slides) {
-      sliding = weights;
-      last->slides++;
-    } else {
-      g_ptr_array_add (rows, (gpointer) weights);
-      last->edges++;
-    }
-  }
-  g_ptr_array_insert (rows, 0, (gpointer) (sliding ? sliding : filter->numbers));
-  return segments;
 }
 
 static void
-write_slide (Sweeper *s, const GstCubeScope *source, const GstCubeScope *step, guint weights)
+write_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep, gboolean shared)
 {
-  const GstCubeNode *filter = s->sweep->filter;
+  g_auto (GstCubeScope) scope = gst_cube_scope_open (1, NULL);
+  const GstCubeLoop loop = { writer, sweep, &scope, shared };
+  GstCubeProgram *program = writer->program;
+  guint piece = sweep->length > LONG_SUM && sweep->nodes->len ? PIECE : 0;
 
-  PRINT (&s->loop, "const int from = next++;");
-  append (s, source);
-  PRINT (&s->loop, "slide (window, %u, v%u);", filter->taps, filter->arguments[0]->id);
-  PRINT (
-      &s->loop, "const V v%u = convolve (at, window, %u, %u);", filter->id, filter->taps, weights);
-  append (s, step);
-}
-
-static void
-write_filter_loop (Sweeper *s)
-{
-  GstCubeNode *filter = s->sweep->filter;
-  GstCubeScope *loop = &s->loop;
-  g_auto (GstCubeScope) source = gst_cube_scope_open (0, "from");
-  g_auto (GstCubeScope) step = gst_cube_scope_open (0, "b");
-  g_autoptr (GPtrArray) rows = g_ptr_array_new ();
-  guint taps = filter->taps, plan, weights;
-  g_autoptr (GArray) segments =
-      find_segments (filter, s->in_pieces ? (gint) (taps * (PIECE / taps + 1)) : G_MAXINT, rows);
-
-  memcpy (gst_cube_code_reserve (s->writer, (gsize) segments->len * 4, &plan), segments->data,
-      segments->len * sizeof (Segment));
-  GstCubeWord *words = gst_cube_code_reserve (s->writer, (gsize) rows->len * taps, &weights);
-  for (gsize i = 0; i < (gsize) rows->len * taps; i++)
-    words[i].number = (gfloat) ((const gdouble *) rows->pdata[i / taps])[i % taps];
-
-  guint value = gst_cube_code_value (s->writer, &source, filter->arguments[0]);
-  g_hash_table_add (step.known, filter);
-  write_step (s, &step);
-  s->live_values += taps;
-
-  PRINT (loop, "V window[%u];", taps);
-  PRINT (loop, "int b = 0, next = 0, edge = %u;", weights + taps);
-  PRINT (loop, "UNROLL_NONE for (int segment = %u; segment < %u; segment += 4) {", plan,
-      plan + 4 * segments->len);
-  PRINT (loop, "const int first = INDEX (segment), count = INDEX (segment + 1);");
-  PRINT (loop, "if (segment == %u || first >= 0) {", plan);
-  PRINT (loop, "%s for (int k = 0; k < %u; k++) {", choose_unrolling (taps, source.cost), taps);
-  PRINT (loop, "const int from = first + (k < count ? k : 0);");
-  append (s, &source);
-  PRINT (loop, "window[k] = k < count ? v%u : splat (0);", value);
-  PRINT (loop, "}");
-  PRINT (loop, "next = first + count;");
-  PRINT (loop, "}");
-
-  PRINT (loop,
-      "UNROLL_NONE for (int left = INDEX (segment + 2); left > 0; left--, b++, edge += %u) {",
-      taps);
-  PRINT (loop, "const V v%u = convolve (at, window, %u, edge);", filter->id, taps);
-  append (s, &step);
-  PRINT (loop, "}");
-
-  PRINT (loop, "int left = INDEX (segment + 3);");
-  /* Over as many steps as it has taps, the window slides by renaming registers. */
-  if (taps <= SHORT_LOOP && taps * (taps + source.cost + step.cost) <= 1200) {
-    PRINT (loop, "UNROLL_NONE for (; left >= %u; left -= %u) {", taps, taps);
-    PRINT (loop, "UNROLL_ALL for (int k = 0; k < %u; k++, b++) {", taps);
-    write_slide (s, &source, &step, weights);
-    PRINT (loop, "}");
-    PRINT (loop, "}");
+  PRINT (&scope, "{");
+  guint live_values = begin_nodes (&loop);
+  if (sweep->tiled) {
+    gst_cube_loop_write_wide (&loop, NULL);
+  } else if (sweep->feeder) {
+    gst_cube_loop_write_wide (&(GstCubeLoop){ writer, sweep->feeder, &scope, shared }, &loop);
+  } else {
+    gst_cube_loop_open (&loop, piece, GRAIN);
+    if (piece) {
+      gst_cube_loop_settle (&loop);
+      PRINT (&scope, "}");
+    }
   }
-  PRINT (loop, "UNROLL_NONE for (; left > 0; left--, b++) {");
-  write_slide (s, &source, &step, weights);
-  PRINT (loop, "}");
-  if (s->in_pieces)
-    settle_sums (s);
-  PRINT (loop, "}");
-}
-
-guint
-gst_cube_code_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep)
-{
-  Sweeper s = { writer, sweep, gst_cube_scope_open (1, NULL),
-    sweep->length > LONG_SUM && sweep->nodes->len };
-
-  PRINT (&s.loop, "UNROLL_NONE for (int tile = 0; tile < %u; tile++) {",
-      sweep->tiled ? count_tiles (sweep->nodes->pdata[0]) : 1);
-  begin_nodes (&s);
-  (sweep->filter ? write_filter_loop : write_plain_loop) (&s);
-  end_nodes (&s);
-  PRINT (&s.loop, "}");
+  if (!sweep->tiled)
+    end_nodes (&loop);
+  PRINT (&scope, "}");
 
   /* Only now, after the single bands that the loop turned out to need. */
-  g_string_append (writer->pixel.text, s.loop.text->str);
-  gst_cube_scope_clear (&s.loop);
-  return s.live_values;
+  g_string_append (writer->pixel.text, scope.text->str);
+  program->live_values = MAX (program->live_values, live_values);
+}
+
+static gboolean
+is_long (const GstCubeSweep *sweep)
+{
+  return sweep->length > GST_CUBE_SHORT_LOOP || sweep->feeder || sweep->tiled;
+}
+
+/* How many of @sweeps it takes to reach the last long one; or 0 if one of those keeps an array,
+ * which every thread would have to fill for itself. */
+static guint
+count_shared (const GPtrArray *sweeps)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < sweeps->len; i++) {
+    if (!gst_cube_sweep_is_divisible (sweeps->pdata[i]))
+      return 0;
+    if (is_long (sweeps->pdata[i]))
+      count = i + 1;
+  }
+  return count;
+}
+
+void
+gst_cube_code_sweeps (GstCubeCodeWriter *writer, const GPtrArray *sweeps)
+{
+  GstCubeProgram *program = writer->program;
+  guint shared = count_shared (sweeps), longest = 0;
+
+  for (guint i = 0; i < sweeps->len; i++) {
+    const GstCubeSweep *sweep = sweeps->pdata[i];
+
+    write_sweep (writer, sweep, i < shared && is_long (sweep));
+    if (i + 1 == shared)
+      PRINT (&writer->pixel, "if (!leads (at)) return;");
+    longest = MAX (longest, (sweep->feeder ? sweep->feeder : sweep)->length);
+  }
+  program->shared_bands = shared ? longest : 0;
 }

@@ -36,6 +36,15 @@ gst_cube_scope_print (GstCubeScope *scope, const gchar *format, ...)
   scope->depth += g_str_has_suffix (format, "{");
 }
 
+void
+gst_cube_scope_append (GstCubeScope *scope, const GstCubeScope *inner)
+{
+  g_auto (GStrv) lines = g_strsplit (inner->text->str, "\n", 0);
+
+  for (gchar **line = lines; *line && **line; line++)
+    PRINT (scope, "%s", *line);
+}
+
 GstCubeWord *
 gst_cube_code_reserve (GstCubeCodeWriter *writer, gsize count, guint *offset)
 {
@@ -100,6 +109,8 @@ write_plane (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *node)
 
   if (!g_ptr_array_find (writer->planes, node, &index))
     g_ptr_array_add (writer->planes, node);
+  writer->program->pixel_planes |= node->plane->per_pixel;
+  writer->program->column_planes |= !node->plane->per_pixel;
   PRINT (scope, "const V v%u = LOAD_PLANE (%s, %s, %zuul, %u, %s);", node->id,
       node->plane->u16 ? "U16" : "F32", node->plane->per_pixel ? "PER_PIXEL" : "PER_COLUMN",
       gst_cube_planes_get_offset (writer->planes, index), node->bands, scope->band);

@@ -1,10 +1,15 @@
-/* What the two halves of the code generator share: values.c writes a node's value at one band, and
- * sweeps.c writes the loops around that. */
+/* What the parts of the code generator share: values.c writes a node's value at one band, and
+ * sweeps.c and filter.c write the loops around that. */
 #pragma once
 
 #include "device/arguments.h"
 #include "jit/pass.h"
 #include "jit/schedule.h"
+
+/* A step that costs more is not unrolled. */
+#define GST_CUBE_CHEAP_STEP 64
+/* Loops that are unrolled whole keep their arrays in registers. */
+#define GST_CUBE_SHORT_LOOP 32
 
 /* A block of statements, in which each node is computed at most once. */
 typedef struct {
@@ -30,6 +35,7 @@ GstCubeScope gst_cube_scope_open (guint depth, const gchar *band);
 void gst_cube_scope_clear (GstCubeScope *scope);
 /* Adds a line, indented by the braces around it. */
 void gst_cube_scope_print (GstCubeScope *scope, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
+void gst_cube_scope_append (GstCubeScope *scope, const GstCubeScope *inner);
 #define PRINT gst_cube_scope_print
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstCubeScope, gst_cube_scope_clear)
 
@@ -39,8 +45,33 @@ GstCubeWord *gst_cube_code_reserve (GstCubeCodeWriter *writer, gsize count, guin
 /* Sees to it that v<id> holds @node's value in @scope, and returns the id. A node that a sweep
  * makes is read from its array, a<id>. */
 guint gst_cube_code_value (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *node);
-/* Adds @sweep to the function, and returns how many values it holds for each pixel. */
-guint gst_cube_code_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep);
+/* Adds @sweeps to the function, and tells the program what they need. */
+void gst_cube_code_sweeps (GstCubeCodeWriter *writer, const GPtrArray *sweeps);
+
+/* A loop over the bands from `first` up to `end`, which are variables of the generated code. */
+typedef struct {
+  GstCubeCodeWriter *writer;
+  const GstCubeSweep *sweep;
+  GstCubeScope *scope;
+  gboolean shared; /* each of a pixel's threads takes some of the bands */
+} GstCubeLoop;
+
+/* sweeps.c: what is done with band b. */
+void gst_cube_loop_write_step (const GstCubeLoop *loop, GstCubeScope *step);
+const gchar *gst_cube_choose_unrolling (guint length, guint cost);
+/* Adds the running sums to their arrays. */
+void gst_cube_loop_settle (const GstCubeLoop *loop);
+/* Declares <prefix>first and <prefix>end: the thread's part of @length, or all of it. */
+void gst_cube_loop_write_share (
+    const GstCubeLoop *loop, const gchar *prefix, guint length, guint grain);
+/* Takes the sweep's steps. Unless @piece is 0, that is so many at a time, in a block that is left
+ * open for what follows each piece. */
+void gst_cube_loop_open (const GstCubeLoop *loop, guint piece, guint grain);
+
+/* wide.c: makes a tiled sweep's projection, and takes @reader's steps over it, or keeps it. */
+void gst_cube_loop_write_wide (const GstCubeLoop *loop, const GstCubeLoop *reader);
+/* filter.c */
+void gst_cube_loop_write_filter (const GstCubeLoop *loop);
 
 /* call.c: whether a call's arrays are meant to be registers. */
 gboolean gst_cube_call_is_unrolled (const GstCubeNode *call);

@@ -187,4 +187,5 @@ compile (const gchar *architecture, const gchar *source, GError **error)
   return frugal ? frugal : gst_cube_nvrtc_compile (&job, source, error);
 }
 
-const GstCubeTarget gst_cube_cuda_target = { gst_cube_cuda_specialise, identify, compile };
+const GstCubeTarget gst_cube_cuda_target = { gst_cube_cuda_specialise, identify, compile,
+  gst_cube_cuda_arrange_weights };

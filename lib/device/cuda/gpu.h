@@ -67,7 +67,9 @@ gboolean gst_cube_cuda_pool_import (GstCubeDevice *device, const GstCubeIpcDescr
 void gst_cube_cuda_install_streams (GstCubeDeviceClass *klass);
 void gst_cube_cuda_install_kernels (GstCubeDeviceClass *klass);
 
-gchar *gst_cube_cuda_specialise (const GstCubeProgram *program, GstCubeGeometry *geometry);
+void gst_cube_cuda_arrange_weights (GstCubeWord *weights, gsize tile);
+gchar *gst_cube_cuda_specialise (
+    const gchar *architecture, const GstCubeProgram *program, GstCubeGeometry *geometry);
 
 /* A pass that names this macro is first compiled with it, and kept if no register spills. A unit
  * that walks its spectrum once then uses each band as it arrives, and twice the warps fit. */

@@ -126,9 +126,14 @@ preload_builtins (const Library *library)
 static gpointer
 search_nvrtc (gint major)
 {
+  Dl_info own;
+  /* In a wheel, the library is in a folder of site-packages. */
+  g_autofree gchar *own_folder =
+      dladdr (&gst_cube_nvrtc, &own) ? g_path_get_dirname (own.dli_fname) : NULL;
   const gchar *places[][2] = {
     { g_getenv ("CUDA_HOME"), "lib{,64}" },
     { "/usr/local", "cuda{-*,}/lib{,64}" },
+    { own_folder, "../nvidia/*/lib" },
     { g_getenv ("CONDA_PREFIX"), "{lib/python3*/site-packages/nvidia/*/,}lib" },
     { g_getenv ("VIRTUAL_ENV"), "lib/python3*/site-packages/nvidia/*/lib" },
     { g_get_user_data_dir (), "gstcube/nvrtc/nvidia/*/lib" },
@@ -167,9 +172,9 @@ load_nvrtc (Library *library)
       handle = search_nvrtc (major);
     if (!handle)
       (void) FAIL (&library->error, UNAVAILABLE,
-          "NVRTC, which compiles the GPU's kernels, was not found; run scripts/demo to install it, "
-          "or set GST_CUBE_NVRTC to the path of a libnvrtc.so no newer than the driver's CUDA "
-          "version");
+          "NVRTC, which compiles the GPU's kernels, was not found; install NVIDIA's toolkit or its "
+          "wheel nvidia-cuda-nvrtc, or set GST_CUBE_NVRTC to the path of a libnvrtc.so no newer "
+          "than the driver's CUDA version");
   }
 
   resolve (library, handle, nvrtc_entries, "install NVRTC 11.2 or later");

@@ -6,6 +6,8 @@
 #define WARP 32
 /* What every GPU since Turing lets one block have. */
 #define SHARED_BYTES (64 << 10)
+/* Numbers under 2 are scaled by 2 to this power, which is as far as halves go. */
+#define HALF_EXPONENT 14
 
 static inline gboolean
 is_interleaved (const GstCubeInfo *info)
@@ -13,6 +15,8 @@ is_interleaved (const GstCubeInfo *info)
   return info->layout == GST_CUBE_LAYOUT_BIP && info->bands > 1;
 }
 
-/* products.c: these fill in @geometry, and start the source. */
+/* These fill in @geometry, and start the source. */
+GString *gst_cube_cuda_start_planar (const GstCubeProgram *program, GstCubeGeometry *geometry);
+GString *gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_moments (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_transform (const GstCubeProgram *program, GstCubeGeometry *geometry);

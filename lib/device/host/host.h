@@ -15,7 +15,8 @@ gboolean gst_cube_host_slab_import (GstCubeDevice *device, const GstCubeIpcDescr
 /* C has no namespaces, so a source is cut at each of these, and the units are compiled apart. */
 #define GST_CUBE_HOST_UNIT_MARK "\n#pragma gst_cube unit\n"
 
-gchar *gst_cube_host_specialise (const GstCubeProgram *program, GstCubeGeometry *geometry);
+gchar *gst_cube_host_specialise (
+    const gchar *architecture, const GstCubeProgram *program, GstCubeGeometry *geometry);
 void gst_cube_host_install_kernels (GstCubeDeviceClass *klass);
 
 /* The first value of @key in a file of "key: value" lines, such as /proc/meminfo, or NULL. */

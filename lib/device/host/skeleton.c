@@ -107,7 +107,8 @@ begin_product (const GstCubeProgram *program, GstCubeGeometry *geometry)
 }
 
 gchar *
-gst_cube_host_specialise (const GstCubeProgram *program, GstCubeGeometry *geometry)
+gst_cube_host_specialise (
+    const gchar *architecture, const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
   GString *source = (program->product ? begin_product
           : program->items            ? begin_routine

@@ -70,7 +70,7 @@ clear (V *sums, int count)
 }
 
 INLINE void
-accumulate (const Place *at, V *sums, int count, V value, int weights)
+accumulate (const Place *at, V *sums, int count, V value, long weights)
 {
   UNROLL_ALL
   for (int i = 0; i < count; i++)
@@ -109,27 +109,51 @@ convolve (const Place *at, const V *window, int taps, int weights)
 typedef struct {
   V key;
   V value;
+  V band; /* which settles a tie between threads */
   V spoilt; /* 0, or NaN once a key was not finite */
 } Best;
 
 INLINE Best
 no_best (void)
 {
-  const Best none = { splat (INFINITE), splat (0), splat (0) };
+  const Best none = { splat (INFINITE), splat (0), splat (0), splat (0) };
 
   return none;
 }
 
 INLINE Best
-consider (Best best, V key, V value)
+consider (Best best, V key, V value, int band)
 {
   const M better = key < best.key;
 
   best.key = choose (better, key, best.key);
   best.value = choose (better, value, best.value);
+  best.band = choose (better, splat (band), best.band);
   best.spoilt = best.spoilt + key * splat (0);
   return best;
 }
+
+/* A loop unrolled by @length. Its last steps would each wait for their own loads, were they not
+ * unrolled too. The index is long so that its offsets become part of the loads. */
+#define RUNS_OF(length, i, end, ...) \
+  UNROLL_NONE for (; run + (length) <= (end); run += (length)) \
+  { \
+    const long run_start = conceal (run); \
+    UNROLL_ALL for (int step = 0; step < (length); step++) \
+    { \
+      const long i = run_start + step; \
+      __VA_ARGS__ \
+    } \
+  }
+#define IN_RUNS_OF(length, i, first, end, ...) \
+  { \
+    long run = (first); \
+    if ((length) > 4) \
+      RUNS_OF (length, i, end, __VA_ARGS__) \
+    if ((length) > 1) \
+      RUNS_OF (4, i, end, __VA_ARGS__) \
+    RUNS_OF (1, i, end, __VA_ARGS__) \
+  }
 
 /* Calls a unit's scalar function for one pixel after another. */
 #ifndef CALL

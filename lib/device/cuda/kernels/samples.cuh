@@ -29,6 +29,16 @@ narrow (Wide sample)
   return sample;
 }
 
+/* In PTX, lest the compiler see that the word is short and take the slow conversion for those. */
+INLINE float
+from_word (unsigned word)
+{
+  float value;
+
+  asm("cvt.rn.f32.u32 %0, %1;" : "=f"(value) : "r"(word));
+  return value;
+}
+
 template <Format format, int COUNT> struct Samples {
   static constexpr int BYTES = sample_size<format> * COUNT;
   unsigned words[(BYTES + 3) / 4];
@@ -73,12 +83,15 @@ template <Format format, int COUNT> struct Samples {
     }
   }
 
-  /* The conversion unit is slow, so a short integer is put in the mantissa of 2^23 instead. */
+  /* The conversion unit is slow, so a packed short integer is put in the mantissa of 2^23 instead.
+   */
   __device__ __forceinline__ float get (int i) const
   {
     const unsigned word = words[i * sample_size<format> / 4], big = 0x4b000000;
 
-    if constexpr (format == U8)
+    if constexpr (COUNT == 1 && (format == U8 || format == U16))
+      return from_word (word);
+    else if constexpr (format == U8)
       return __uint_as_float (__byte_perm (word, big, 0x7440 + i % 4)) - 8388608.f;
     else if constexpr (format == U16)
       return __uint_as_float (__byte_perm (word, big, i % 2 ? 0x7432 : 0x7410)) - 8388608.f;

@@ -1,0 +1,44 @@
+/* A device may give each pixel to several threads, which then divide the long loops. Each finds its
+ * own sums and winners, and gathers the others'. Once only short loops remain, one thread leads and
+ * the rest stop. These are the same calls for a device whose threads work alone. */
+#ifndef SHARERS
+
+#define share_start(at, length, grain) 0
+#define share_end(at, length, grain) (length)
+#define conceal(number) (number)
+#define leads(at) 1
+#define gather_sums(at, sums, count)
+#define gather_best(at, best)
+#define FOR_SOME(i, first, end, ...) UNROLL_SOME for (int i = (first); i < (end); i++) __VA_ARGS__
+
+/* One tile of a wide projection. Its source's bands are staged a piece at a time, and each piece is
+ * multiplied. Then the totals are read, between publishing and retiring each STAGED of them. */
+typedef struct {
+  V staged[STAGED];
+  V totals[WIDEST_PRODUCT];
+} Product;
+
+#define start_product(at, product, tile) clear ((product).totals, tile)
+#define FOR_STAGED FOR_SOME
+#define stage(at, product, row, value) ((product).staged[row] = (value))
+#define publish(at, product, part)
+#define get_total(at, product, part, k) ((product).totals[(part) + (k)])
+#define retire(at, product)
+
+INLINE void
+multiply_staged (const Place *at, Product *product, int tile, int rows, long weights)
+{
+  for (int first = 0; first < tile; first += 8) {
+    V sums[8];
+
+    clear (sums, 8);
+    for (int row = 0; row < rows; row++)
+      accumulate (at, sums, 8, product->staged[row], weights + row * tile + first);
+    settle (product->totals + first, sums, 8);
+  }
+}
+
+#define multiply_piece(at, product, tile, rows, weights) \
+  multiply_staged (at, &(product), tile, rows, weights)
+
+#endif
