@@ -205,6 +205,8 @@ def test_the_fuzzer_starts_from_valid_inputs(parser):
 
 FINDINGS = {
     "a name that is not UTF-8": ("ops", b"math(c\xf8=B1) | bands(other)"),
+    "a band that is only a form feed": ("ops", b"bands(\f)"),
+    "a range that is only a form feed": ("ops", b"rgb(range=\f)"),
 }
 
 

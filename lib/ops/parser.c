@@ -5,7 +5,8 @@
 
 #define MAX_LENGTH ((gsize) 256 << 10)
 #define MAX_STAGES 256
-#define BLANKS " \t\r\n"
+/* All that g_strchomp() takes off, so that a value is never left empty. */
+#define BLANKS " \t\r\n\f"
 
 gchar *
 gst_cube_read_quoted (const gchar **cursor)

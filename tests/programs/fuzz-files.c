@@ -6,6 +6,7 @@
 #include <gst/cube/cube.h>
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define MOST_BYTES_READ (1 << 16)
@@ -101,6 +102,12 @@ parse_ops (const guint8 *data, gsize size, GError **error)
 }
 
 static void
+abort_at_trap (gint number)
+{
+  abort ();
+}
+
+static void
 set_up (void)
 {
   static const gchar *const names[] = { "header", "csv", "npy", "ops" };
@@ -108,6 +115,8 @@ set_up (void)
 
   gst_init (NULL, NULL);
   g_log_set_always_fatal (G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+  /* GLib ends with a trap, and libFuzzer saves the input only at an abort. */
+  (void) signal (SIGTRAP, abort_at_trap);
   for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
     if (g_strcmp0 (g_getenv ("GST_CUBE_FUZZ"), names[i]) == 0)
       parser = parsers[i];
