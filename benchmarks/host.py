@@ -212,12 +212,14 @@ def main() -> None:
             prepare(folder := Path(path), shape)
             peer = Peer(folder, shape)
             frames = max(1, min(200, (1 << 26) // peer.cube.size))
+            warming = 3 // frames  # more batches to leave out, until each buffer has been used
             # Ours all come first, since the BLAS's threads go on spinning after their work.
             ours = [
-                play(folder, shape, write_ops(shape, j), "host", frames, args.runs) for j in jobs
+                play(folder, shape, write_ops(shape, j), "host", frames, warming + args.runs)
+                for j in jobs
             ]
             for job, timing in zip(jobs, ours, strict=True):
-                ms = statistics.median(timing["batches"]) / frames / 1e6
+                ms = statistics.median(timing["batches"][warming:]) / frames / 1e6
                 theirs = time_call(call, args.runs) * 1e3 if (call := peer.find(job)) else np.nan
                 print(
                     f"| {name}/{job} | {ms:.3g} | {theirs:.4g} | {theirs / ms:.1f} |"

@@ -44,6 +44,7 @@ typedef struct {
   gboolean unrolls_unit; /* to keep its arrays in registers */
   guint items;
   guint item_samples; /* about how many each item reads */
+  gboolean makes_samples; /* its items find theirs by LOCATE, so a target may divide them anew */
   GstCubeProduct product; /* if it is one, @code only defines the macros that it needs */
   gsize table_words;
   gboolean scattered_tables; /* neighbouring pixels read different words of them */

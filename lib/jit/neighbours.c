@@ -205,9 +205,11 @@ gst_cube_neighbours_new (const GstCubeInfo *input, const GstCubeInfo *output, Gs
 
   self->reach = reach;
   self->data = data ? g_bytes_ref (data) : NULL;
-  g_ptr_array_add (step->programs,
-      gst_cube_routine_new_for_samples (
-          step->input, step->output, reach.stride * MAX (reach.across, 1), path, text));
+
+  GstCubeProgram *program = gst_cube_routine_new_for_samples (
+      step->input, step->output, reach.stride * MAX (reach.across, 1), path, text);
+  program->makes_samples = !reach.works_in_runs;
+  g_ptr_array_add (step->programs, program);
   if (reach.before || reach.after)
     g_ptr_array_add (step->programs,
         gst_cube_routine_new_for_samples (

@@ -11,6 +11,7 @@ typedef struct {
   guint before;
   guint after;
   guint across; /* the input's columns for each of the output's, if more than one */
+  gboolean works_in_runs; /* the samples of an item share work, so it does not use LOCATE */
 } GstCubeReach;
 
 /* The routine in @path is one for gst_cube_routine_new_for_samples(). It finds @data, if given, at

@@ -327,9 +327,10 @@ gst_cube_routine_new_for_samples (const GstCubeInfo *input, const GstCubeInfo *o
   guint run = CLAMP (2 * LONGEST_RUN / block, 1, LONGEST_RUN);
   GstCubeProgram *program =
       gst_cube_routine_new (input, output, gst_cube_count_runs (output->width * output->bands, run),
-          path, "#define RUN %u\n%s", run, defines);
+          path, "#ifndef RUN\n#define RUN %u\n#endif\n%s", run, defines);
 
   program->item_samples = run * block;
+  program->makes_samples = TRUE;
   return program;
 }
 

@@ -23,7 +23,9 @@ lower (GstCubeLowering *l, GError **error)
   if (isfinite (l->info->no_data))
     g_ascii_formatd (no_label, sizeof no_label, "%.17e", l->info->no_data);
 
-  const GstCubeReach reach = { .stride = 1, .before = size / 2, .after = size / 2 };
+  const GstCubeReach reach = {
+    .stride = 1, .before = size / 2, .after = size / 2, .works_in_runs = TRUE
+  };
   return gst_cube_lowering_add_step (l,
       gst_cube_neighbours_new (l->info, l->info, reach, NULL, "ops/kernels/majority.h",
           "#define REACH %u\n#define NO_LABEL ((float) %s)\n", size / 2, no_label),

@@ -17,8 +17,8 @@
 /* No -ffast-math: it would delete the tests for NaN. With memcpy() to hand, clang would slide a
  * filter's window through memory. */
 #define FLAGS \
-  "-std=gnu11", "-O2", NATIVE, "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", \
-      "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
+  "-std=gnu11", "-O2", "-ftree-vectorize", NATIVE, "-ffp-contract=fast", "-fno-math-errno", \
+      "-fno-trapping-math", "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
 
 static gchar *
 find_compiler (GError **error)

@@ -7,6 +7,10 @@
 /* A CPU follows about so many runs of memory at once by itself. */
 #define STREAMS 16
 #define PRODUCT_PIXELS 64
+#define ROUTINE_ROWS 16
+#define ROUTINE_ITEMS 256
+/* Of a routine's sample, against a pass's. */
+#define SCALAR_COST 4
 #define WIDEST_BLOCK 4096
 
 static void
@@ -74,8 +78,11 @@ begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
     .lines = 1,
     .plane_tile = GST_CUBE_LINE_TILE,
     .tiles_lines = TRUE };
+  /* A sample that is picked out of a spectrum brings a whole line of the cache with it. */
+  gsize fetched =
+      is_interleaved (input) ? MIN (program->bands_read * 16, input->bands) : program->bands_read;
   geometry->block_samples =
-      (gsize) geometry->columns * (program->bands_read + output->bands + program->table_words / 16);
+      geometry->columns * (fetched + 2 * (gsize) output->bands + program->table_words / 16);
 
   GString *source = gst_cube_source_new (program, geometry);
   gst_cube_source_define (
@@ -90,10 +97,19 @@ begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
 static GString *
 begin_routine (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
-  *geometry = (GstCubeGeometry){ .width = program->items, .columns = 256, .lines = 1 };
-  geometry->block_samples =
-      (gsize) MIN (program->items, geometry->columns) * 16 * program->item_samples;
-  return gst_cube_source_new (program, geometry);
+  const GstCubeInfo *output = program->output;
+  guint rows = is_interleaved (output) ? output->width : output->bands;
+  guint width = program->makes_samples ? rows : program->items;
+  gsize samples = (gsize) program->items * program->item_samples * SCALAR_COST;
+
+  *geometry = (GstCubeGeometry){
+    .width = width, .lines = 1, .columns = program->makes_samples ? ROUTINE_ROWS : ROUTINE_ITEMS
+  };
+  geometry->block_samples = samples / ((width + geometry->columns - 1) / geometry->columns);
+
+  GString *source = gst_cube_source_new (program, geometry);
+  gst_cube_source_define (source, "BY_ROWS", program->makes_samples);
+  return source;
 }
 
 static GString *

@@ -22,10 +22,10 @@ has_line (const Place *at, int line)
 #define FIND_SAMPLE(side, line, column, band, lines) \
   (side##_SIZE * \
       ((line) *side##_LINE_STRIDE + \
-          (side##_BAND_STRIDE (2) == side##_BAND_STRIDE (1) \
+          (ABREAST > 1 && side##_BAND_STRIDE (2) == side##_BAND_STRIDE (1) \
                   ? (size_t) ((column) * (unsigned) side##_COLUMN_STRIDE + \
                         (band) * (unsigned) side##_BAND_STRIDE (1)) \
-                  : (column) + (band) *side##_BAND_STRIDE (lines))))
+                  : (column) *side##_COLUMN_STRIDE + (band) *side##_BAND_STRIDE (lines))))
 
 INLINE const char *
 find_input (const Place *at, int line, unsigned column, unsigned band)
@@ -53,6 +53,7 @@ find_in_run (unsigned index, unsigned k, unsigned run, unsigned abreast)
   return index / abreast * (abreast * run) + index % abreast + k * abreast;
 }
 
+#ifndef LOCATE
 /* Declares the `column` and `band` of the @k-th of an item's samples of the output, which are taken
  * in the order of their memory. Past the line's end it is the last sample again. */
 #define LOCATE(index, k) \
@@ -63,6 +64,7 @@ find_in_run (unsigned index, unsigned k, unsigned run, unsigned abreast)
 
 /* Items come in whole groups, so the last few may have nothing to do. */
 #define is_spare(index) (find_in_run (index, 0, RUN, ABREAST) >= OUT_WIDTH * OUT_BANDS)
+#endif
 
 #define FOR_RUN(k) UNROLL_ALL for (int k = 0; k < RUN; k++)
 

@@ -12,7 +12,7 @@ is_masked (const Place *at, int line, unsigned column, unsigned band)
   return MASK_BANDS && mask[(y * WIDTH + column) * MASK_BANDS + (MASK_BANDS > 1 ? band : 0)];
 }
 
-INLINE float
+SELDOM float
 repair (const Place *at, int line, int column, unsigned band)
 {
   /* Each ring has the pixels at one squared distance. Unrolled, only those are looked at. */

@@ -27,6 +27,9 @@ item (const Place *at, int line, unsigned index)
       break;
     FOR_RUN (k) {
       LOCATE (index, k);
+#if ACROSS <= 4
+      UNROLL_ALL
+#endif
       for (unsigned i = 0; i < ACROSS; i++) {
         const int inside = WIDTH % ACROSS == 0 || column * ACROSS + i < WIDTH;
         const float sample = get (y, column * ACROSS + (inside ? i : 0), band);

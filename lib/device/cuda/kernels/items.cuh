@@ -1,6 +1,7 @@
 /* The skeleton for routines: a thread for each item. */
 
 #define ABREAST 32
+#define SELDOM INLINE
 
 struct Place {
   GstCubeArguments arguments;
