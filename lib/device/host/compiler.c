@@ -17,8 +17,8 @@
 /* No -ffast-math: it would delete the tests for NaN. With memcpy() to hand, clang would slide a
  * filter's window through memory. */
 #define FLAGS \
-  "-std=gnu11", "-O2", "-ftree-vectorize", NATIVE, "-ffp-contract=fast", "-fno-math-errno", \
-      "-fno-trapping-math", "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
+  "-std=gnu11", "-O2", NATIVE, "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", \
+      "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
 
 static gchar *
 find_compiler (GError **error)
@@ -112,7 +112,9 @@ compile_in (const gchar *folder, const gchar *compiler, const gchar *source, GEr
       return NULL;
     g_strv_builder_add (link, path);
   }
-  g_strv_builder_add_many (link, "-w", "-Wl,--no-undefined", "-lm", NULL);
+  /* The CPU reorders instructions by itself, and GCC 13 takes seconds to do so for a filter. */
+  g_strv_builder_add_many (
+      link, "-ftree-vectorize", "-fno-schedule-insns2", "-w", "-Wl,--no-undefined", "-lm", NULL);
 
   g_auto (GStrv) link_flags = g_strv_builder_end (link);
   g_ptr_array_add (files, path = g_build_filename (folder, "pass.so", NULL));

@@ -25,16 +25,19 @@ typedef struct {
 #define get_total(at, product, part, k) ((product).totals[(part) + (k)])
 #define retire(at, product)
 
+/* Half of a CPU's registers. Fewer sums would wait for each other. */
+#define SUMS_AT_ONCE (LANES >= 16 ? 16 : 8)
+
 INLINE void
 multiply_staged (const Place *at, Product *product, int tile, int rows, long weights)
 {
-  for (int first = 0; first < tile; first += 8) {
-    V sums[8];
+  for (int first = 0; first < tile; first += SUMS_AT_ONCE) {
+    V sums[SUMS_AT_ONCE];
 
-    clear (sums, 8);
+    clear (sums, SUMS_AT_ONCE);
     for (int row = 0; row < rows; row++)
-      accumulate (at, sums, 8, product->staged[row], weights + row * tile + first);
-    settle (product->totals + first, sums, 8);
+      accumulate (at, sums, SUMS_AT_ONCE, product->staged[row], weights + row * tile + first);
+    settle (product->totals + first, sums, SUMS_AT_ONCE);
   }
 }
 
