@@ -142,3 +142,11 @@ def test_300_spectra_in_few_groups_are_bytes(run):
 def test_wrong_groups(run, groups, cause):
     Path("groups.csv").write_text(groups)
     assert cause in run.error(pipeline(scene(), GROUPED))
+
+
+@pytest.mark.parametrize("winner", ["lowest", "highest"])
+@pytest.mark.parametrize("limit", [-1, 0.3, 2, 4])
+def test_limits_on_angles(run, winner, limit):
+    cube = scene(format="F32")
+    cube.samples[::2] *= -1
+    check(run, cube, f"sam(library.csv) | classify({winner}, limit={limit})")

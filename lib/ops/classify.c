@@ -3,6 +3,8 @@
 #include "io/text.h"
 #include "ops/op.h"
 
+#include <math.h>
+
 #define MAX_FILE_SIZE (16 << 20)
 
 enum {
@@ -102,6 +104,15 @@ find_classes (GstCubeLowering *l, GPtrArray *classes, gdouble *labels, GError **
   return FALSE;
 }
 
+/* Rounding can carry a cosine past 1 or -1, where its angle stops. */
+static gdouble
+find_cosine_limit (gdouble angle, gint winner)
+{
+  if (angle < 0 || (angle == 0 && winner == LOWEST))
+    return INFINITY;
+  return angle > G_PI ? -INFINITY : cos (angle);
+}
+
 static gboolean
 lower (GstCubeLowering *l, GError **error)
 {
@@ -121,7 +132,16 @@ lower (GstCubeLowering *l, GError **error)
   if (!read_limits (l, classes->len - 1, labels, limits, error))
     return FALSE;
 
-  GstCubeNode *score = l->value, *limit = gst_cube_graph_table (l->graph, limits, info->bands);
+  GstCubeNode *score = l->value;
+  if (score->kind == GST_CUBE_NODE_MAP && score->function == GST_CUBE_ANGLE) {
+    /* Cosines rank the other way round, and spare an arc cosine for each class. */
+    score = score->arguments[0];
+    winner = winner == LOWEST ? HIGHEST : LOWEST;
+    for (guint b = 0; b < info->bands; b++)
+      limits[b] = find_cosine_limit (limits[b], winner);
+  }
+
+  GstCubeNode *limit = gst_cube_graph_table (l->graph, limits, info->bands);
   GstCubeNode *within =
       winner == LOWEST ? MAP2 (LESS_EQUAL, score, limit) : MAP2 (LESS_EQUAL, limit, score);
   GstCubeNode *label =
