@@ -66,6 +66,16 @@ def test_every_size_of_library(run, constraint, count):
     assert np.nanmin(actual.samples) == 0
 
 
+def test_abundances_of_twins_still_sum_to_one(run):
+    rng = np.random.default_rng(1)
+    nm, spectra = np.arange(400, 460), rng.uniform(0.1, 0.9, (5, 60))
+    spectra[1] = spectra[0] + rng.normal(0, 1e-4, 60)
+    write_library("twins.csv", nm, spectra)
+    cube = pixels(rng.dirichlet([0.3] * 5, 300) @ spectra, wavelengths=nm)
+    actual, _ = cubes.play(run, cube, "unmix(twins.csv)")
+    np.testing.assert_allclose(actual.samples.sum(axis=2), 1, atol=5e-7, rtol=0)
+
+
 @each_constraint
 def test_muufl(run, data, constraint):
     cube = reference.read_cube(data / "gatorsense/muufl_class.hdr")

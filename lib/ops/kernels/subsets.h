@@ -15,7 +15,8 @@ try_subsets (const REAL *in, int dimensions, REAL *out, int count, const REAL *d
 {
   /* Abundances that sum to 1 leave the space one dimension short, and cannot all be 0. */
   const int first = dimensions < count;
-  REAL margins[1 << FEW_SPECTRA], best[FEW_SPECTRA] = { 0 }, widest = (REAL) -INFINITY, spoilt = 0;
+  REAL margins[1 << FEW_SPECTRA], best[FEW_SPECTRA] = { 0 }, widest = (REAL) -INFINITY;
+  REAL spoilt = 0, total = 0;
 
   GST_CUBE_UNROLL (64)
   for (int subset = 0; subset < 1 << count; subset++)
@@ -48,7 +49,12 @@ try_subsets (const REAL *in, int dimensions, REAL *out, int count, const REAL *d
   for (int d = 0; d < dimensions; d++)
     spoilt += in[d] * 0;
   for (int i = 0; i < count; i++)
-    out[i] = (best[i] > 0 ? best[i] : 0) + spoilt;
+    total += best[i] = best[i] > 0 ? best[i] : 0;
+
+  /* Spectra that are nearly alike have large weights, whose rounding would show in the sum. */
+  const REAL gain = (first ? 1 / total : 1) + spoilt;
+  for (int i = 0; i < count; i++)
+    out[i] = best[i] * gain;
 }
 
 #ifdef BANDS
