@@ -86,6 +86,8 @@ CHAINS = {
     "continuum": "4k-25 U16 bil, 138 F32 bip, odd-285 U16 bsq, 978 U16 bip",
     "resample": "138 U16 bil, 978 F32 bip",
     "cal linear3": "4k-25 U8 bsq, 978 U16 bip",
+    # This is also the kernel that `correct` makes.
+    "calpx linear25": "mosaic U16 bsq",
     "cal linear64": "138 U16 bip, odd-285 F32 bil",
     "sam3": "odd-285 U8 bip, 978 F32 bsq",
     "sam64": "138 F32 bip, 285 U16 bsq",
