@@ -46,6 +46,8 @@ def pip(*arguments):
 
 
 def check_main_job():
+    (core,) = Path("venv").glob("lib/*/site-packages/gstcube/_core*.so")
+    assert "libgcc_s" in execute(["readelf", "--dynamic", core]).stdout  # see its meson.build
     record_scene({})
     (library,) = execute(["venv/bin/python", "-c", JOB], env=ALONE).stdout.split()
     assert Path(library).is_relative_to(Path("venv").resolve())

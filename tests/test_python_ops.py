@@ -17,7 +17,7 @@ import cubes
 import envi
 import reference
 from binding import DEVICE, laid_out
-from harness import execute
+from harness import execute, sanitizer_loader
 
 gstcube = binding.load()
 
@@ -383,3 +383,15 @@ def test_an_array_that_a_child_inherits_is_its_own():
         print(later.mean(), later.ctypes.data == address)
     """
     assert execute(binding.command(program)).stdout == "1.0\n2.0 True\n"
+
+
+@pytest.mark.skipif(bool(sanitizer_loader()), reason="a preloaded ASan cannot throw")
+def test_exceptions_still_work_in_cpp_modules_imported_later():
+    program = """
+        import io, scipy.io
+        try:
+            scipy.io.mmread(io.StringIO("not a matrix"))
+        except ValueError:
+            print("caught")
+    """
+    assert execute(binding.command(program)).stdout == "caught\n"
