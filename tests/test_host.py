@@ -60,6 +60,17 @@ def test_statistics(run, op, shape, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+def test_routines(run, layout):
+    samples = np.random.default_rng(0).integers(0, 256, (21, 75, 37), np.uint8)
+    cube, window = Cube(samples, "U8", layout), samples[1:19, 3:73].astype(np.float64)
+
+    result, _ = play(run, cube, "crop(3, 1, 70, 18) | bin(x=2, y=2)")
+    np.testing.assert_array_equal(result.samples, window.reshape(9, 2, 35, 2, 37).mean((1, 3)))
+    result, _ = play(run, cube, "mean(3, 1, 70, 18)")
+    np.testing.assert_allclose(result.samples.ravel()[:37], window.mean((0, 1)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_output_that_goes_round_the_cache(run, layout):
     samples = np.random.default_rng(0).integers(0, 256, (200, 1027, 33), np.uint8)
     result, _ = play(run, Cube(samples, "U8", layout), "math(x+1)")

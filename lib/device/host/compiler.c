@@ -20,6 +20,12 @@
   "-std=gnu11", "-O2", NATIVE, "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", \
       "-fno-builtin-memcpy", "-fPIC", "-shared", "-nostartfiles", "-pipe"
 
+/* A routine's loops become vectors once the tests that do not change are outside them. The CPU
+ * reorders instructions by itself, and GCC 13 takes seconds to do so for a filter. */
+#define SKELETON_FLAGS \
+  "-ftree-vectorize", "-fopenmp-simd", "-funswitch-loops", "--param=max-unswitch-insns=300", \
+      "-fno-schedule-insns2"
+
 static gchar *
 find_compiler (GError **error)
 {
@@ -46,7 +52,7 @@ identify (const gchar *architecture, GError **error)
     return NULL;
   (void) g_stat (compiler, &status);
 
-  g_autofree gchar *command = g_strjoin (" ", compiler, FLAGS, NULL);
+  g_autofree gchar *command = g_strjoin (" ", compiler, FLAGS, SKELETON_FLAGS, NULL);
   GString *identity = g_string_new (command);
   g_string_append_printf (
       identity, "\n%jd %jd", (intmax_t) status.st_size, (intmax_t) status.st_mtime);
@@ -112,9 +118,7 @@ compile_in (const gchar *folder, const gchar *compiler, const gchar *source, GEr
       return NULL;
     g_strv_builder_add (link, path);
   }
-  /* The CPU reorders instructions by itself, and GCC 13 takes seconds to do so for a filter. */
-  g_strv_builder_add_many (
-      link, "-ftree-vectorize", "-fno-schedule-insns2", "-w", "-Wl,--no-undefined", "-lm", NULL);
+  g_strv_builder_add_many (link, SKELETON_FLAGS, "-w", "-Wl,--no-undefined", "-lm", NULL);
 
   g_auto (GStrv) link_flags = g_strv_builder_end (link);
   g_ptr_array_add (files, path = g_build_filename (folder, "pass.so", NULL));

@@ -1,17 +1,20 @@
 /* Chooses how a kernel is fed on a CPU, and puts its source together. */
 #include "device/host/host.h"
 
-/* What a block keeps on the stack, where it stays in a core's own cache. */
-#define TILE_BYTES (256 << 10)
+/* A block's samples stay in a core's own cache, and some are on its stack. */
+#define BLOCK_BYTES (256 << 10)
 #define MOST_TILED_BANDS 2048
 /* A CPU follows about so many runs of memory at once by itself. */
 #define STREAMS 16
+/* The cost of a routine's sample, against a pass's. */
+#define SCALAR_COST 4
+
+/* The sizes of blocks. */
+#define NARROWEST_BLOCK 64
+#define WIDEST_BLOCK 4096
 #define PRODUCT_PIXELS 64
 #define ROUTINE_ROWS 16
 #define ROUTINE_ITEMS 256
-/* Of a routine's sample, against a pass's. */
-#define SCALAR_COST 4
-#define WIDEST_BLOCK 4096
 
 static void
 add_unit (GString *source, const GstCubeUnit *unit)
@@ -49,11 +52,13 @@ has_many_rows (const GstCubeInfo *info)
   return !is_interleaved (info) && info->bands > STREAMS && info->bands <= MOST_TILED_BANDS;
 }
 
-/* Blocks of about the same width, and of whole tiles of the planes. */
+/* Blocks of about the same width, and of whole tiles of the planes. Where each column takes
+ * @column_bytes of the cache, a power of two of them fit in BLOCK_BYTES. */
 static guint
-divide_line (guint width, guint most)
+divide_line (guint width, gsize column_bytes)
 {
-  guint blocks = (width + most - 1) / most;
+  gsize fitting = CLAMP (BLOCK_BYTES / MAX (column_bytes, 1), NARROWEST_BLOCK, WIDEST_BLOCK);
+  guint most = 1u << (g_bit_storage (fitting) - 1), blocks = (width + most - 1) / most;
 
   return GST_ROUND_UP_N ((width + blocks - 1) / blocks, GST_CUBE_LINE_TILE);
 }
@@ -67,14 +72,13 @@ begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
   gboolean stages_input = has_many_rows (input) && input->layout == GST_CUBE_LAYOUT_BSQ &&
       program->bands_read * 2 >= input->bands;
   gboolean stages_output = has_many_rows (output);
+  /* The input is there twice: this block's, and the next one's. */
   gsize column_bytes =
-      (scattered ? program->bands_read * gst_cube_format_get_size (input->format) : 0) +
-      (stages_output ? output->bands * gst_cube_format_get_size (output->format) / 2 : 0);
-  guint most =
-      column_bytes ? 1u << (g_bit_storage (TILE_BYTES / 2 / column_bytes | 64) - 1) : WIDEST_BLOCK;
+      (scattered ? 2 * (gsize) program->bands_read * gst_cube_format_get_size (input->format) : 0) +
+      (stages_output ? output->bands * gst_cube_format_get_size (output->format) : 0);
 
   *geometry = (GstCubeGeometry){ .width = input->width,
-    .columns = divide_line (input->width, MIN (most, WIDEST_BLOCK)),
+    .columns = divide_line (input->width, column_bytes),
     .lines = 1,
     .plane_tile = GST_CUBE_LINE_TILE,
     .tiles_lines = TRUE };

@@ -9,7 +9,8 @@
  * files supply the Place, whose member `arguments` is the launch's, and read_sample(),
  * write_sample(), copy_sample(), add_count(), add_total(), lowest_bit(), WORD() and ABREAST, which
  * is how many neighbouring items it runs in step. If all of those call add_abreast(), the first
- * gets the sum. */
+ * gets the sum. SELDOM declares a function that few items call. A device with no items abreast also
+ * has INDEPENDENT, for a loop whose steps may run at once. */
 
 /* Lines are counted from the input's first, and those before it are in `earlier`. */
 INLINE int

@@ -32,6 +32,84 @@ hand_in (Tally *tally)
   tally->sum = tally->count = 0;
 }
 
+INLINE int
+is_in_launch (const Place *at, int line, int y)
+{
+  return y < (line + 1) * DOWN && has_line (at, at->arguments.origin + y) &&
+      (!BOTTOM || at->arguments.first_line + y < BOTTOM);
+}
+
+#if ABREAST == 1
+/* Where items do not run in step, the first takes the whole of its lines, in loops that go along
+ * memory and can become vectors. */
+INLINE void
+add_pixels (const Place *at, double *sums, unsigned *counts, int y, unsigned first, unsigned end)
+{
+#define COUNTS(sample) ((WORD (band).index != 0) | is_finite (sample))
+  for (unsigned band = 0; PLANAR && band < IN_BANDS; band++) {
+    const char *row = find_input (at, y, LEFT, band);
+    double sum = 0;
+    unsigned count = 0;
+
+    _Pragma ("omp simd reduction (+: sum, count)") for (size_t x = first; x < end; x++)
+    {
+      const float sample = read_sample (row + x * IN_SIZE);
+      sum += COUNTS (sample) ? sample : 0;
+      count += COUNTS (sample);
+    }
+    sums[band] += sum;
+    counts[band] += count;
+  }
+  for (unsigned x = first; !PLANAR && x < end; x++) {
+    INDEPENDENT
+    for (unsigned band = 0; band < IN_BANDS; band++) {
+      const float sample = get (y, LEFT + x, band);
+      sums[band] += COUNTS (sample) ? sample : 0;
+      counts[band] += COUNTS (sample);
+    }
+  }
+}
+
+INLINE void
+hand_in_bands (double *pairs, unsigned label, double *sums, unsigned *counts)
+{
+  for (unsigned band = 0; band < IN_BANDS; band++) {
+    hand_in (&(Tally){ pairs + 2 * band, label, counts[band], sums[band] });
+    sums[band] = counts[band] = 0;
+  }
+}
+
+INLINE void
+item (const Place *at, int line, unsigned index)
+{
+  if (index)
+    return;
+
+  const unsigned short *marks = LABELLED ? (const unsigned short *) at->arguments.planes : 0;
+  double *pairs =
+      (double *) at->arguments.totals + 2 * (size_t) (line % COPIES) * LABELS * IN_BANDS;
+  double sums[IN_BANDS] = { 0 };
+  unsigned counts[IN_BANDS] = { 0 }, label = 0;
+
+  for (int y = line * DOWN; is_in_launch (at, line, y); y++) {
+    const unsigned short *labels = marks ? marks + (size_t) y * OUT_WIDTH : 0;
+
+    for (unsigned first = 0, end; first < OUT_WIDTH; first = end) {
+      const unsigned own = labels ? labels[first] : 0;
+
+      for (end = labels ? first : OUT_WIDTH; end < OUT_WIDTH && labels[end] == own;)
+        end++;
+      if (own == NO_LABEL)
+        continue;
+      if (own != label)
+        hand_in_bands (pairs, label, sums, counts);
+      label = own;
+      add_pixels (at, sums, counts, at->arguments.origin + y, first, end);
+    }
+  }
+  hand_in_bands (pairs, label, sums, counts);
+}
+#else
 /* No branch comes before a load: a run that would cross the line's end is moved back, or in a line
  * that is too short for that it repeats the last pixel. */
 INLINE size_t
@@ -94,9 +172,7 @@ item (const Place *at, int line, unsigned index)
   if (slot / SHARING * SPAN >= OUT_WIDTH)
     return;
   UNROLL_NONE
-  for (int y = line * DOWN; y < (line + 1) * DOWN && has_line (at, at->arguments.origin + y) &&
-       (!BOTTOM || at->arguments.first_line + y < BOTTOM);
-       y++) {
+  for (int y = line * DOWN; is_in_launch (at, line, y); y++) {
     UNROLL_NONE
     for (unsigned i = 0; i < ACROSS; i++)
       add_line (at, &tally, y, slot + i * SLOTS, band);
@@ -108,3 +184,4 @@ item (const Place *at, int line, unsigned index)
   if (slot % SHARING == 0)
     hand_in (&tally);
 }
+#endif
