@@ -349,7 +349,7 @@ def difference(case: Case, ours: Any, theirs: Any) -> float:
     if ours.shape != theirs.shape:
         return 1
     if "classify" in case.words:
-        return float((ours != theirs).float().mean())
+        return float((ours.long() != theirs).float().mean())
     if case.words & {"pca", "mnf"}:
         # Past the scene's two components there is only noise, in which no direction leads.
         ours, theirs = ours[..., :2], theirs[..., :2]
