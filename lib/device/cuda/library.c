@@ -177,7 +177,7 @@ load_nvrtc (Library *library)
           "than the driver's CUDA version");
   }
 
-  resolve (library, handle, nvrtc_entries, "install NVRTC 11.2 or later");
+  resolve (library, handle, nvrtc_entries, "install NVRTC 11.4 or later");
   if (gst_cube_nvrtc.nvrtcVersion && gst_cube_nvrtc.nvrtcVersion (&major, &minor) == 0) {
     library->number = major * 1000 + minor * 10;
     preload_builtins (library);

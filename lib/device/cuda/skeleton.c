@@ -43,7 +43,9 @@ get_shared_bytes (const gchar *architecture)
     return 227 << 10;
   if (number == 80 || number == 87)
     return 163 << 10;
-  return number > 80 ? 99 << 10 : SHARED_BYTES;
+  if (number > 80)
+    return 99 << 10;
+  return number >= 70 ? SHARED_BYTES : 48 << 10;
 }
 
 /* NVRTC takes one file, so a unit gets a namespace, and every macro before it is forgotten. */
