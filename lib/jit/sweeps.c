@@ -125,7 +125,7 @@ const gchar *
 gst_cube_choose_unrolling (guint length, guint cost)
 {
   if (length <= GST_CUBE_SHORT_LOOP && length * cost <= 400)
-    return "UNROLL_ALL";
+    return "UNROLL_FEW";
   return cost <= GST_CUBE_CHEAP_STEP ? "UNROLL_SOME" : "UNROLL_NONE";
 }
 

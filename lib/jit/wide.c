@@ -3,41 +3,78 @@
 
 #include <math.h>
 
-/* A power of two that leaves @band's weights under 2, and the greatest at least 1. */
+/* A device may keep only 39 bits below the greatest value of a piece. So where a source band's
+ * weights are less than this, a great value in it must not count as one. */
+#define LOW_LEVEL 0x1p-10
+
+/* Where a projection's numbers are in the tables. */
+typedef struct {
+  guint weights; /* as [tile][source band][band of the tile], padded with zeros */
+  guint terms; /* each band's unit and bias */
+  guint levels; /* whether any source band is to be scaled, then each one's factor */
+} Places;
+
 static gdouble
-find_unit (const GstCubeNode *node, gsize band)
+round_down_to_power (gdouble number)
+{
+  return ldexp (1, CLAMP (ilogb (number), -126, 127));
+}
+
+/* For each band, a power of two that leaves its weights under 2, and the greatest at least 1. */
+static gdouble *
+find_units (const GstCubeNode *node)
+{
+  gdouble *units = g_new0 (gdouble, node->bands);
+
+  for (gsize i = 0; i < (gsize) node->arguments[0]->bands * node->bands; i++)
+    units[i % node->bands] = fmax (units[i % node->bands], fabs (node->numbers[i]));
+  for (gsize b = 0; b < node->bands; b++)
+    units[b] = round_down_to_power (units[b]);
+  return units;
+}
+
+/* The factor that is moved from a source band's @weights to its values. */
+static gdouble
+find_level (const gdouble *weights, const gdouble *units, gsize bands)
 {
   gdouble peak = 0;
 
-  for (gsize row = 0; row < node->arguments[0]->bands; row++)
-    peak = fmax (peak, fabs (node->numbers[row * node->bands + band]));
-  return ldexp (1, CLAMP (ilogb (peak), -126, 127));
+  for (gsize b = 0; b < bands; b++)
+    peak = fmax (peak, fabs (weights[b]) / units[b]);
+  if (peak >= LOW_LEVEL)
+    return 1;
+  return peak > 0 ? round_down_to_power (peak) : 0;
 }
 
-/* As [tile][source band][band of the tile], padded with zeros. From @terms on follow each band's
- * unit and bias. */
-static guint
-place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node, gsize tile, guint *terms)
+static Places
+place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node, gsize tile)
 {
   gsize sources = node->arguments[0]->bands, rows = GST_ROUND_UP_N (sources, GST_CUBE_WIDE_ROWS);
-  gsize size = GST_ROUND_UP_N (node->bands, tile) * rows;
+  gsize bands = node->bands, size = GST_ROUND_UP_N (bands, tile) * rows;
   guint offset;
-  GstCubeWord *words = gst_cube_code_reserve (writer, size + (gsize) 2 * node->bands, &offset);
+  GstCubeWord *words = gst_cube_code_reserve (writer, size + 2 * bands + 1 + sources, &offset);
+  GstCubeWord *terms = words + size, *levels = terms + 2 * bands;
+  g_autofree gdouble *units = find_units (node);
   GArray **list = &writer->program->wide_weights;
 
-  for (gsize b = 0; b < node->bands; b++) {
-    gdouble unit = find_unit (node, b);
-    for (gsize row = 0; row < sources; row++)
+  for (gsize row = 0; row < sources; row++) {
+    const gdouble *weights = node->numbers + row * bands;
+    gdouble level = find_level (weights, units, bands);
+
+    levels[0].index |= level != 1;
+    levels[1 + row].number = (gfloat) level;
+    for (gsize b = 0; b < bands && level > 0; b++)
       words[(b / tile * rows + row) * tile + b % tile].number =
-          (gfloat) (node->numbers[row * node->bands + b] / unit);
-    words[size + 2 * b].number = (gfloat) unit;
-    words[size + 2 * b + 1].number = (gfloat) node->numbers[sources * node->bands + b];
+          (gfloat) (weights[b] / units[b] / level);
+  }
+  for (gsize b = 0; b < bands; b++) {
+    terms[2 * b].number = (gfloat) units[b];
+    terms[2 * b + 1].number = (gfloat) node->numbers[sources * bands + b];
   }
   if (!*list)
     *list = g_array_new (FALSE, FALSE, sizeof (GstCubeWideWeights));
   g_array_append_vals (*list, &(GstCubeWideWeights){ offset, size, tile }, 1);
-  *terms = offset + size;
-  return offset;
+  return (Places){ offset, offset + (terms - words), offset + (levels - words) };
 }
 
 /* Hands the totals of the tile that starts at the band `tile` to @reader's steps. */
@@ -76,17 +113,19 @@ void
 gst_cube_loop_write_wide (const GstCubeLoop *loop, const GstCubeLoop *reader)
 {
   const GstCubeNode *node = loop->sweep->nodes->pdata[0];
-  guint tile = node->bands > GST_CUBE_STAGED ? GST_CUBE_WIDEST_PRODUCT : GST_CUBE_STAGED, terms;
-  guint weights = place_weights (loop->writer, node, tile, &terms);
+  guint tile = node->bands > GST_CUBE_STAGED ? GST_CUBE_WIDEST_PRODUCT : GST_CUBE_STAGED;
+  Places places = place_weights (loop->writer, node, tile);
 
   PRINT (loop->scope, "UNROLL_NONE for (int tile = 0; tile < %u; tile += %u) {", node->bands, tile);
   PRINT (loop->scope, "Product product;");
   PRINT (loop->scope, "start_product (at, product, %u);", tile);
   gst_cube_loop_open (loop, GST_CUBE_STAGED, GST_CUBE_WIDE_ROWS);
+  PRINT (loop->scope, "if (INDEX (%u)) scale_piece (at, &product, end - first, %u + first);",
+      places.levels, places.levels + 1);
   PRINT (loop->scope, "multiply_piece (at, product, %u, end - first, %u + tile * %u + first * %u);",
-      tile, weights, GST_ROUND_UP_N (loop->sweep->length, GST_CUBE_WIDE_ROWS), tile);
+      tile, places.weights, GST_ROUND_UP_N (loop->sweep->length, GST_CUBE_WIDE_ROWS), tile);
   PRINT (loop->scope, "}");
-  write_uses (loop, reader, tile, terms);
+  write_uses (loop, reader, tile, places.terms);
   if (reader)
     gst_cube_loop_settle (reader);
   PRINT (loop->scope, "}");

@@ -1,5 +1,5 @@
 /* What the parts of the code generator share: values.c writes a node's value at one band, and
- * sweeps.c and filter.c write the loops around that. */
+ * sweeps.c, filter.c and wide.c write the loops around that. */
 #pragma once
 
 #include "device/arguments.h"

@@ -8,8 +8,7 @@
 #define DEAR_STEP 200
 
 /* Such a pass is fastest where each block keeps to little memory, and is soon done with it: a
- * second loop then finds its samples in the cache, and the ends of neighbours' stores meet there.
- */
+ * second loop finds its samples in the cache, and the ends of neighbours' stores meet there. */
 static gboolean
 writes_spectra (const GstCubeProgram *program)
 {

@@ -64,7 +64,7 @@ angle (V cosine)
 INLINE void
 clear (V *sums, int count)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < count; i++)
     sums[i] = splat (0);
 }
@@ -72,7 +72,7 @@ clear (V *sums, int count)
 INLINE void
 accumulate (const Place *at, V *sums, int count, V value, long weights)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < count; i++)
     sums[i] = sums[i] + value * NUMBER (weights + i);
 }
@@ -80,7 +80,7 @@ accumulate (const Place *at, V *sums, int count, V value, long weights)
 INLINE void
 settle (V *totals, V *sums, int count)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < count; i++)
     totals[i] = totals[i] + sums[i];
   clear (sums, count);
@@ -139,7 +139,7 @@ consider (Best best, V key, V value, int band)
   UNROLL_NONE for (; run + (length) <= (end); run += (length)) \
   { \
     const long run_start = conceal (run); \
-    UNROLL_ALL for (int step = 0; step < (length); step++) \
+    UNROLL_FEW for (int step = 0; step < (length); step++) \
     { \
       const long i = run_start + step; \
       __VA_ARGS__ \

@@ -41,6 +41,14 @@ multiply_staged (const Place *at, Product *product, int tile, int rows, long wei
   }
 }
 
+/* Multiplies each staged band by its own factor. */
+INLINE void
+scale_piece (const Place *at, Product *product, int rows, long factors)
+{
+  for (int row = 0; row < rows; row++)
+    product->staged[row] = product->staged[row] * NUMBER (factors + row);
+}
+
 #define multiply_piece(at, product, tile, rows, weights) \
   multiply_staged (at, &(product), tile, rows, weights)
 

@@ -25,7 +25,7 @@ load (const Place *at, long band)
 {
   V value;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     Samples<IN_FORMAT, 1> sample;
     sample.read<IN_PITCH == 0> (at->input[i] + band * IN_BAND_STRIDE (at->lines) * IN_SIZE);
@@ -40,7 +40,7 @@ load_plane (const Place *at, const char *plane, long band)
 {
   V value;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     const size_t pixel = per_pixel ? at->pixel[i] : at->column;
     Samples<format, 1> sample;
@@ -56,7 +56,7 @@ load_plane (const Place *at, const char *plane, long band)
 INLINE void
 store (const Place *at, long band, V value)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     Samples<OUT_FORMAT, 1> sample = {};
 
@@ -69,7 +69,7 @@ store (const Place *at, long band, V value)
 INLINE void
 count_saturated (const Place *at, V count)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     if (at->own[i] && count.lanes[i] > 0)
       atomicAdd (at->saturated, (unsigned long long) count.lanes[i]);
@@ -162,13 +162,13 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
   if (first >= pixels)
     return;
   if constexpr (IN_PITCH != 0) {
-    UNROLL_ALL
+    UNROLL_FEW
     for (int run = 0; run < RUNS; run++)
       start_fetch (in_tile + run * RUN * IN_PITCH, input + find_run (run) * IN_BANDS * IN_SIZE,
           count_run (run) * IN_BANDS * IN_SIZE);
   }
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     const unsigned slot = i * PART + threadIdx.x % PART;
     const unsigned within = min (slot % RUN, count_run (0) - 1);
@@ -197,7 +197,7 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
   process (&at);
   if constexpr (OUT_PITCH != 0) {
     __syncthreads ();
-    UNROLL_ALL
+    UNROLL_FEW
     for (int run = 0; run < RUNS; run++)
       flush_tile (out_tile + run * RUN * OUT_PITCH, output + find_run (run) * OUT_BANDS * OUT_SIZE,
           count_run (run) * OUT_BANDS * OUT_SIZE);

@@ -4,6 +4,9 @@
 #define PRAGMA(text) _Pragma (#text)
 #define UNROLL(count) PRAGMA (unroll count)
 #define UNROLL_ALL UNROLL (32)
+/* For a loop that is sure to be short. From sm_100 on, NVRTC heeds a count before it knows the
+ * length, and takes seconds over copies that it then drops. */
+#define UNROLL_FEW PRAGMA (unroll)
 #define UNROLL_SOME UNROLL (BANDS_AT_ONCE)
 #define UNROLL_NONE UNROLL (1)
 #define UNROLL_FOR_REGISTERS PRAGMA (unroll)
@@ -31,7 +34,8 @@ struct M {
   bool lanes[LANES];
 };
 
-/* One pixel's arrays are already as a unit wants them. Long ones are in memory, and slow to copy. */
+/* One pixel's arrays are already as a unit wants them. Long ones are in memory, and slow to copy.
+ */
 #if LANES == 1
 #define CALL(entry, from, bands, to, out_bands) \
   UNROLL_FOR_REGISTERS for (int b = 0; b < out_bands; b++) to[b] = splat (NOT_A_NUMBER); \
@@ -41,7 +45,7 @@ struct M {
 #define EACH_LANE(Result, value) \
   { \
     Result result; \
-    UNROLL_ALL for (int i = 0; i < LANES; i++) result.lanes[i] = (value); \
+    UNROLL_FEW for (int i = 0; i < LANES; i++) result.lanes[i] = (value); \
     return result; \
   }
 #define UNARY(name, function) INLINE V name (V a) EACH_LANE (V, function (a.lanes[i]))

@@ -23,12 +23,12 @@ template <Format format>
 INLINE void
 read_line (V &value, int line, const char *from)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int patch = 0; patch < PATCHES; patch++) {
     Samples<format, COLUMNS> samples;
 
     samples.read (from + patch * PATCH_STRIDE * sample_size<format>);
-    UNROLL_ALL
+    UNROLL_FEW
     for (int i = 0; i < COLUMNS; i++)
       value.lanes[line * LINE_LANES + patch * COLUMNS + i] = samples.get (i);
   }
@@ -39,7 +39,7 @@ load (const Place *at, long band)
 {
   V value;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int y = 0; y < LINES; y++)
     read_line<IN_FORMAT> (value, y, at->input[y] + band * IN_BAND_STRIDE (at->lines) * IN_SIZE);
   return value;
@@ -51,14 +51,14 @@ load_plane (const Place *at, const char *plane, long band)
 {
   V value;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int y = 0; y < (per_pixel ? LINES : 1); y++) {
     const size_t first = (per_pixel ? at->line[y] * bands * WIDTH : 0) + at->column;
     const char *own = (const char *) conceal ((long) (plane + first * sample_size<format>) );
 
     read_line<format> (value, y, own + band * WIDTH * sample_size<format>);
   }
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = LINE_LANES; !per_pixel && i < LANES; i++)
     value.lanes[i] = value.lanes[i % LINE_LANES];
   return value;
@@ -73,12 +73,12 @@ owns (const Place *at, int lane)
 INLINE void
 store (const Place *at, long band, V value)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int lane = 0; lane < LANES; lane += COLUMNS) {
     const size_t offset = lane / LINE_LANES * OUT_LINE_STRIDE + lane % LINE_LANES * 32;
     Samples<OUT_FORMAT, COLUMNS> samples = {};
 
-    UNROLL_ALL
+    UNROLL_FEW
     for (int i = 0; i < COLUMNS; i++)
       samples.set (i, value.lanes[lane + i]);
     if (owns (at, lane))
@@ -91,7 +91,7 @@ count_saturated (const Place *at, V count)
 {
   unsigned long long total = 0;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < LANES; i++) {
     if (owns (at, i))
       total += (unsigned) count.lanes[i];
@@ -116,13 +116,13 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
 
   if (top >= arguments.lines)
     return;
-  UNROLL_ALL
+  UNROLL_FEW
   for (int y = 0; y < LINES; y++) {
     const unsigned line = min (top + y, arguments.lines - 1);
     at.input[y] = (const char *) arguments.input + (line * IN_LINE_STRIDE + column) * IN_SIZE;
     at.line[y] = arguments.first_line + line;
   }
-  UNROLL_ALL
+  UNROLL_FEW
   for (int patch = 0; patch < PATCHES; patch++)
     at.own[patch] =
         WIDTH % BLOCK_COLUMNS == 0 || (wanted < WIDTH && wanted + patch * PATCH_STRIDE >= left);

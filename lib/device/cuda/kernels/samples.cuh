@@ -57,7 +57,7 @@ template <Format format, int COUNT> struct Samples {
       const uint2 pair = READ (uint2, 0);
       words[0] = pair.x, words[1] = pair.y;
     } else {
-      UNROLL_ALL
+      UNROLL_FEW
       for (int i = 0; i < BYTES / 4; i += 4) {
         const uint4 four = READ (uint4, i / 4);
         words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
@@ -77,7 +77,7 @@ template <Format format, int COUNT> struct Samples {
     } else if constexpr (BYTES == 8) {
       *(uint2 *) to = make_uint2 (words[0], words[1]);
     } else {
-      UNROLL_ALL
+      UNROLL_FEW
       for (int i = 0; i < BYTES / 4; i += 4)
         ((uint4 *) to)[i / 4] = make_uint4 (words[i], words[i + 1], words[i + 2], words[i + 3]);
     }

@@ -47,21 +47,25 @@ scratch (int sharer, int slot, int lane)
 INLINE void
 offer (int sharer, int slot, V value)
 {
-  UNROLL_ALL
+  UNROLL_FEW
   for (int lane = 0; lane < LANES; lane++)
     scratch (sharer, slot, lane) = value.lanes[lane];
 }
 
 INLINE V
-take (int sharer, int slot) EACH_LANE (V, scratch (sharer, slot, i))
-
-    /* One sharer adds up each sum, always in the same order, and all take the result. */
-    template <int count>
-    INLINE void add_shares (int sharer, V *sums)
+take (int sharer, int slot)
 {
-  UNROLL_ALL
+  EACH_LANE (V, scratch (sharer, slot, i));
+}
+
+/* One sharer adds up each sum, always in the same order, and all take the result. */
+template <int count>
+INLINE void
+add_shares (int sharer, V *sums)
+{
+  UNROLL_FEW
   for (int first = 0; SHARERS > 1 && first < count; first += GATHERED) {
-    UNROLL_ALL
+    UNROLL_FEW
     for (int slot = 0; slot < GATHERED; slot++) {
       if (first + slot < count)
         offer (sharer, slot, sums[first + slot]);
@@ -70,13 +74,13 @@ take (int sharer, int slot) EACH_LANE (V, scratch (sharer, slot, i))
     UNROLL_NONE
     for (int slot = sharer; slot < GATHERED && first + slot < count; slot += SHARERS) {
       V total = take (0, slot);
-      UNROLL_ALL
+      UNROLL_FEW
       for (int other = 1; other < SHARERS; other++)
         total = total + take (other, slot);
       offer (0, slot, total);
     }
     __syncthreads ();
-    UNROLL_ALL
+    UNROLL_FEW
     for (int slot = 0; slot < GATHERED; slot++) {
       if (first + slot < count)
         sums[first + slot] = take (0, slot);
@@ -94,7 +98,7 @@ compare_shares (int sharer, Best &best)
   offer (sharer, 0, best.key), offer (sharer, 1, best.band);
   offer (sharer, 2, best.value + best.spoilt);
   __syncthreads ();
-  UNROLL_ALL
+  UNROLL_FEW
   for (int other = 0; other < SHARERS; other++) {
     const V key = take (other, 0), band = take (other, 1), value = take (other, 2);
     const M better = (key < best.key) | ((key == best.key) & (band < best.band));

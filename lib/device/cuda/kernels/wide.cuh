@@ -45,7 +45,7 @@ multiply_eight (float (&sum)[4], unsigned top, unsigned bottom, unsigned right)
 #else
   UNROLL_NONE
   for (int k = 0; k < 4; k++) {
-    UNROLL_ALL
+    UNROLL_FEW
     for (int i = 0; i < 4; i++) {
       const unsigned a = __shfl_sync (~0u, i < 2 ? top : bottom, k, 4);
       const unsigned b = __shfl_sync (~0u, right, (threadIdx.x % 4 * 2 + i % 2) * 4 + k);
@@ -79,12 +79,12 @@ read_operand (const float *own, const float (&scales)[4])
 {
   Operand operand;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < 2; i++) {
     const float4 rows[] = { *(const float4 *) (own + 8 * i * STAGE_PITCH),
       *(const float4 *) (own + (8 * i + 4) * STAGE_PITCH) };
 
-    UNROLL_ALL
+    UNROLL_FEW
     for (int j = 0; j < 4; j++) {
       const float first = (&rows[0].x)[j] * scales[j], second = (&rows[1].x)[j] * scales[j];
       const unsigned high = pack_halves (first, second);
@@ -103,14 +103,14 @@ multiply_square (
 {
   const uint4 high = __ldg (weights), low = __ldg (weights + 32);
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int j = 0; j < 4; j++) {
     float sum[4] = {};
 
     multiply_sixteen (sum, low, x.high[j]);
     multiply_sixteen (sum, high, x.low[j]);
     multiply_sixteen (sum, high, x.high[j]);
-    UNROLL_ALL
+    UNROLL_FEW
     for (int i = 0; i < 4; i++)
       totals[i / 2][i % 2 * 4 + j] += sum[i] * units[i % 2 * 4 + j];
   }
@@ -120,13 +120,14 @@ template <int tile>
 INLINE void
 multiply_staged (Product &product, int rows, long first_weight)
 {
-  constexpr int LIFT = HALF_EXPONENT << 23, ONE = 127 << 23;
+  /* Powers of two, as the bits of floats. The limits keep both scales and units normal. */
+  constexpr int LIFT = HALF_EXPONENT << 23, ONE = 127 << 23, LEAST = 2 * LIFT + (1 << 23);
   const int lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
-  const int power = min (max (__float_as_int (product.peak) & 0xff << 23, 3 * LIFT), 2 * ONE);
+  const int power = min (max (__float_as_int (product.peak) & (0xff << 23), LEAST), 2 * ONE);
   const uint4 *weights = (const uint4 *) (tables + first_weight) + lane;
   float *stage = find_stage (threadIdx.x / 32), scales[4], units[8];
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < 8; i++) {
     if (i < 4)
       scales[i] = __int_as_float (2u * ONE + LIFT - __shfl_sync (~0u, power, 4 * g + i));
@@ -142,7 +143,7 @@ multiply_staged (Product &product, int rows, long first_weight)
   for (int row = 0; row < rows; row += 16) {
     const Operand operand = read_operand (stage + (row + t) * STAGE_PITCH + 4 * g, scales);
 
-    UNROLL_ALL
+    UNROLL_FEW
     for (int square = 0; square < tile / 16; square++)
       multiply_square (
           product.totals + 2 * square, weights + row * tile / 4 + square * 64, operand, units);
@@ -150,11 +151,26 @@ multiply_staged (Product &product, int rows, long first_weight)
   __syncwarp ();
 }
 
+INLINE float &
+find_staged (long row)
+{
+  return find_stage (threadIdx.x / 32)[row * STAGE_PITCH + threadIdx.x % 32];
+}
+
 INLINE void
 stage_value (Product &product, long row, float value)
 {
-  find_stage (threadIdx.x / 32)[row * STAGE_PITCH + threadIdx.x % 32] = value;
+  find_staged (row) = value;
   product.peak = fmaxf (product.peak, fabsf (value));
+}
+
+INLINE void
+scale_staged (Product &product, int rows, long factors)
+{
+  product.peak = 0;
+  UNROLL (4)
+  for (int row = 0; row < rows; row++)
+    stage_value (product, row, find_staged (row) * __ldg (&tables[factors + row].number));
 }
 
 INLINE void
@@ -169,7 +185,7 @@ publish_totals (const float (*totals)[8])
 {
   float *own = find_stage (threadIdx.x / 32) + threadIdx.x % 32 / 4 * STAGE_PITCH;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int i = 0; i < STAGED / 4; i++) {
     const float *four = totals[i / 2] + i % 2 * 4;
     ((float4 *) (own + i / 2 * 8 * STAGE_PITCH))[threadIdx.x % 4 * 2 + i % 2] =
@@ -183,19 +199,18 @@ add_totals (long band)
   const float *own = find_stage (threadIdx.x % PART / 32) + threadIdx.x % 32 + band * STAGE_PITCH;
   float total = *own;
 
-  UNROLL_ALL
+  UNROLL_FEW
   for (int sharer = 1; sharer < SHARERS; sharer++)
     total += own[sharer * PART / 32 * STAGE_WORDS];
   return splat (total);
 }
 
-/* Staging a band twice does no harm, so a short piece too has all of its loads in flight at once.
- */
+/* Staging a band twice does no harm, so a short piece too has all its loads in flight at once. */
 #define FOR_STAGED(i, first, end, ...) \
   { \
     long run = (first); \
     RUNS_OF (STAGED, i, end, __VA_ARGS__) \
-    UNROLL_NONE for (; run < (end); run += 16) UNROLL_ALL for (int step = 0; step < 16; step++) \
+    UNROLL_NONE for (; run < (end); run += 16) UNROLL_FEW for (int step = 0; step < 16; step++) \
     { \
       const long i = min ((int) run + step, (end) -1); \
       __VA_ARGS__ \
@@ -204,6 +219,7 @@ add_totals (long band)
 
 #define start_product(at, product, tile) product = {}
 #define stage(at, product, row, value) stage_value (product, row, (value).lanes[0])
+#define scale_piece(at, product, rows, factors) scale_staged (*(product), rows, factors)
 #define multiply_piece(at, product, tile, rows, weights) \
   multiply_staged<tile> (product, rows, weights)
 #define publish(at, product, part) \

@@ -19,6 +19,7 @@
 #else
 #define UNROLL_ALL _Pragma ("GCC unroll 64")
 #endif
+#define UNROLL_FEW UNROLL_ALL
 #define UNROLL_SOME
 #define UNROLL_NONE
 #define UNROLL_FOR_REGISTERS
