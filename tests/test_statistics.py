@@ -114,6 +114,20 @@ def test_any_number_of_bands(run, bands, layout):
     assert_close(process(run, cube, stage(op)), score(op, cube.samples))
 
 
+@pytest.mark.parametrize("op", ["ace", "mnf"])
+@pytest.mark.parametrize(
+    ("format", "layout", "gain", "offset"),
+    [("U8", "bip", 200, 20), ("U16", "bil", 50000, 5000), ("S16", "bsq", 50000, -25000)],
+)
+def test_integers_as_they_are_stored(run, op, format, layout, gain, offset):
+    cube = reflectance((12, 37, 70), layout, spectra=18)
+    samples = (cube.samples.clip(0, 1) * gain + offset).astype(reference.FORMATS[format])
+    cube = Cube(samples, format, layout, cube.wavelengths)
+    envi.write_csv("library.csv", cube.wavelengths, {"target": samples[3, 4]})
+    result = process(run, cube, stage(op, "scale=1" * (op == "ace")), "lines=5")
+    assert_close(result, score(op, samples))
+
+
 def test_more_pixels_than_a_device_takes_at_once(run):
     cube = reflectance((300, 333, 6), "bip")
     cube = cubes.with_samples(cube, [((slice(0, 200, 3), slice(0, None, 7), 2), np.nan)])

@@ -99,6 +99,16 @@ choose_pixels (GstCubeLowering *l, GstCubeStatistics *statistics, GError **error
           "noise is estimated from neighbours on a line, and the image is one pixel wide; use pca");
 }
 
+/* The products read small integers themselves, which saves a pass that would only widen them. */
+static gboolean
+takes_stored_samples (GstCubeLowering *l)
+{
+  const GstCubeInfo *input = l->pass_input;
+
+  return l->value == gst_cube_graph_input (l->graph, input->bands) &&
+      gst_cube_format_is_integer (input->format) && gst_cube_format_fits_float (input->format);
+}
+
 static gboolean
 add_step (GstCubeLowering *l, const GArray *good, GstCubeStatistics *statistics, GError **error)
 {
@@ -109,9 +119,10 @@ add_step (GstCubeLowering *l, const GArray *good, GstCubeStatistics *statistics,
   /* Strips are cut where windows end. */
   if (statistics->window && layout == GST_CUBE_LAYOUT_BSQ)
     l->info->layout = GST_CUBE_LAYOUT_BIL;
-  statistics->follows_pass = l->value != gst_cube_graph_input (l->graph, l->pass_input->bands);
 
   g_autoptr (GstCubeInfo) output = gst_cube_info_copy (l->info);
+  if (takes_stored_samples (l))
+    l->info->format = l->pass_input->format;
   output->layout = layout;
   output->bands = model->scores + gst_cube_model_has_distance (model);
 

@@ -1,4 +1,4 @@
-/* Adds up the moments of F32 frames on their device. */
+/* Adds up the moments of frames on their device. */
 #pragma once
 
 #include "jit/run.h"

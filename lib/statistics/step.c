@@ -2,6 +2,7 @@
 
 #include "jit/replay.h"
 #include "jit/survey.h"
+#include "memory/resident.h"
 #include "statistics/solver.h"
 
 /* Its programs are the transform, then those of each kind of moments. */
@@ -113,11 +114,12 @@ static gboolean
 release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
   Runner *self = (Runner *) runner;
+  GstMemory *samples = gst_buffer_peek_memory (frame, 0);
 
+  /* Memory that is not ours may be awaited by its owner. */
   return gst_cube_runner_transform (runner, self->transform, frame,
              gst_cube_solver_get_matrix (self->solver), NULL, error) &&
-      (!get_step (runner)->statistics.follows_pass ||
-          keep_until_scored (self, gst_buffer_peek_memory (frame, 0), error));
+      (!gst_cube_memory_get_slab (samples, NULL) || keep_until_scored (self, samples, error));
 }
 
 static gboolean

@@ -8,10 +8,9 @@ typedef struct {
   GstCubeModel model;
   GstCubeBackground *background; /* or NULL */
   guint window; /* lines, or 0 */
-  gboolean follows_pass; /* so that its frames are no one else's, and it may hold on to them */
 } GstCubeStatistics;
 
-/* @input is F32 with no bad bands; @output has the model's scores, then its distance. It takes over
- * the targets and the background. */
+/* @input is as device/products.h says, with no bad bands; @output has the model's scores, then its
+ * distance. It takes over the targets and the background. */
 GstCubeStep *gst_cube_statistics_step_new (
     const GstCubeStatistics *statistics, const GstCubeInfo *input, const GstCubeInfo *output);

@@ -14,10 +14,10 @@ count_pixels (const GstCubeArguments *arguments)
   return (size_t) arguments->lines * WIDTH;
 }
 
-INLINE const float *
+INLINE const In *
 find_pixel (const GstCubeArguments *arguments, size_t pixel)
 {
-  return (const float *) arguments->input + PIXEL_OFFSET (IN, pixel);
+  return (const In *) arguments->input + PIXEL_OFFSET (IN, pixel);
 }
 
 /* Whether a vector's pixels from @first are side by side in each band, on the side IN or OUT. */
@@ -30,13 +30,13 @@ static void
 read_pixels (V bands[IN_BANDS], const GstCubeArguments *arguments, size_t first)
 {
   const size_t pixels = count_pixels (arguments), stride = IN_BAND_STRIDE (arguments->lines);
-  const float *spectrum = find_pixel (arguments, first);
+  const In *spectrum = find_pixel (arguments, first);
 
   if (IN_COLUMN_STRIDE > 1) {
     read_spectra (bands, spectrum, find_pixel (arguments, pixels));
   } else if (IS_RUN (IN, arguments, first)) {
     for (size_t band = 0; band < IN_BANDS; band++)
-      bands[band] = (V) read_words (spectrum + band * stride);
+      bands[band] = __builtin_convertvector(WIDEN (IN_FORMAT, (spectrum + band * stride)), V);
   } else {
     for (size_t lane = 0; lane < LANES; lane++) {
       spectrum = find_pixel (arguments, first + lane < pixels ? first + lane : 0);
@@ -56,7 +56,7 @@ widen (D halves[2], V values)
 
 /* Fetches the next block a little at a time, between pieces of arithmetic. */
 typedef struct {
-  const float *block;
+  const In *block;
   size_t band_stride;
   size_t done;
 } Fetcher;
@@ -74,6 +74,6 @@ fetch_piece (Fetcher *f, size_t pieces)
 {
   const size_t samples = IN_BANDS * BLOCK_COLUMNS, end = f->done + samples / pieces;
 
-  for (; f->done < end && f->done < samples; f->done += CACHE_LINE / sizeof (float))
+  for (; f->done < end && f->done < samples; f->done += CACHE_LINE / sizeof (In))
     prefetch (f->block + f->done / BLOCK_COLUMNS * f->band_stride + f->done % BLOCK_COLUMNS);
 }
