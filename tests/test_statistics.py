@@ -101,6 +101,7 @@ def test_each_op_at_any_strip_height(run, op, layout):
 @pytest.mark.parametrize(
     ("bands", "layout"),
     [
+        *[(bands, "bsq") for bands in (7, 8, 15, 24, 32)],
         *zip([1, 2, 16, 33, 51, 100, 164, 224, 285, 1000], ["bip", "bil"] * 5, strict=True),
         *zip(
             [17, 51, 164, 224, 500, 1000], ["bip", "bip", "bsq", "bip", "bsq", "bip"], strict=True
@@ -458,6 +459,9 @@ def test_against_spectral_python(run, data):
         ("mnf", 9, "bsq", "sm_75"),
         ("rx", 1, "bip", "sm_90"),
         ("pca", 2000, "bip", "sm_90"),
+        ("ace", 2000, "bip", "sm_75"),
+        ("rx", 978, "bil", "sm_86"),
+        ("mf", 16, "bil", "sm_120"),
     ],
 )
 def test_nvrtc_compiles(op, bands, layout, architecture):

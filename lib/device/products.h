@@ -1,5 +1,5 @@
-/* The two matrix products that statistics need, in float64 over F32 pixels. Each device has a
- * kernel for each. This file is part of the library and of those kernels.
+/* The two matrix products that statistics need, in float64 over pixels of U8, U16, S16 or F32.
+ * Each device has a kernel for each. This file is part of the library and of those kernels.
  *
  * Moments adds the input's pixels to `totals`, leaving out any with a sample that is not finite.
  * With DIFFERENCES it takes each pixel less the next on its line instead.
@@ -38,10 +38,10 @@
 
 /* Where a pixel, counted through the strip, starts on the side IN or OUT. */
 #define PIXEL_OFFSET(side, pixel) \
-  ((pixel) / WIDTH * side##_LINE_STRIDE + (pixel) % WIDTH * side##_COLUMN_STRIDE)
+  (side##_COLUMN_STRIDE * (pixel) + \
+      (side##_LINE_STRIDE - WIDTH * side##_COLUMN_STRIDE) * ((pixel) / WIDTH))
 #define IS_SAMPLED(pixel, pixels) \
   ((pixel) < (pixels) && !(DIFFERENCES && (pixel) % WIDTH == WIDTH - 1))
-#define READ_SAMPLE(at) (DIFFERENCES ? *(at) - (at)[IN_COLUMN_STRIDE] : *(at))
 #endif
 
 #endif

@@ -46,6 +46,7 @@ typedef struct {
   guint item_samples; /* about how many each item reads */
   gboolean makes_samples; /* its items find theirs by LOCATE, so a target may divide them anew */
   GstCubeProduct product; /* if it is one, @code only defines the macros that it needs */
+  guint panels; /* of a transform's matrix */
   gsize table_words;
   gboolean scattered_tables; /* neighbouring pixels read different words of them */
   guint bands_read;

@@ -5,12 +5,15 @@
 #include "parallel.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 /* A direction whose eigenvalue is less than this much of the largest is dropped. */
 #define NEGLIGIBLE 1e-10
 /* Columns that are factored together, and the fewest of a matrix that is worth several threads. */
-#define BLOCK 48
+#define BLOCK 32
 #define LARGE 400
+/* In µs. Each block waits for the one before, which mostly takes less time than waking up. */
+#define PATIENCE 200
 
 #define AT(matrix, row, column) ((matrix) + (gsize) (column) *n + (row))
 
@@ -76,7 +79,7 @@ typedef struct {
 
   GMutex lock;
   GCond progressed;
-  gint factored; /* columns */
+  atomic_int factored; /* columns */
   gboolean failed;
   gdouble trace; /* of the covariance */
   gdouble inverse_trace;
@@ -85,8 +88,14 @@ typedef struct {
 static gboolean
 await_column (Cholesky *self, gint column)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  gint64 end = g_get_monotonic_time () + PATIENCE;
 
+  while (self->factored <= column && g_get_monotonic_time () < end)
+    g_thread_yield ();
+  if (self->factored > column)
+    return TRUE;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   while (self->factored <= column && !self->failed)
     g_cond_wait (&self->progressed, &self->lock);
   return !self->failed;
@@ -147,7 +156,8 @@ solve_blocks (gsize start, gsize stop, gconstpointer data)
 
     gboolean factored = factor_block (self, first, end - first);
     g_mutex_lock (&self->lock);
-    self->factored = end;
+    if (factored)
+      self->factored = end;
     self->failed |= !factored;
     self->trace += trace;
     g_cond_broadcast (&self->progressed);

@@ -17,14 +17,18 @@ gst_cube_model_has_distance (const GstCubeModel *model)
   return model->method == GST_CUBE_METHOD_RX || model->method == GST_CUBE_METHOD_ACE;
 }
 
+guint
+gst_cube_model_count_panels (const GstCubeModel *model)
+{
+  return GST_CUBE_PANELS (model->scores) +
+      (gst_cube_model_has_distance (model) ? GST_CUBE_PANELS (model->bands) : 0);
+}
+
 gsize
 gst_cube_model_get_size (const GstCubeModel *model)
 {
-  gsize bands = model->bands, panels = GST_CUBE_PANELS (model->scores);
-
-  if (gst_cube_model_has_distance (model))
-    panels += GST_CUBE_PANELS (bands);
-  return panels * GST_CUBE_PANEL_SIZE (bands) * sizeof (gdouble);
+  return sizeof (gdouble) * gst_cube_model_count_panels (model) *
+      GST_CUBE_PANEL_SIZE ((gsize) model->bands);
 }
 
 /* With no more pixels than bands, every pixel is equally far from the mean. */

@@ -20,7 +20,8 @@ typedef struct {
 } GstCubeModel;
 
 gboolean gst_cube_model_has_distance (const GstCubeModel *model);
-/* The matrix's, in bytes. */
+/* These are of the matrix. */
+guint gst_cube_model_count_panels (const GstCubeModel *model);
 gsize gst_cube_model_get_size (const GstCubeModel *model);
 /* The fewest pixels from which it can be estimated. */
 guint gst_cube_model_get_pixels_needed (const GstCubeModel *model);

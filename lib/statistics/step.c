@@ -207,6 +207,7 @@ gst_cube_statistics_step_new (
     .code =
         g_strdup_printf ("#define DISTANCE %d\n", gst_cube_model_has_distance (&statistics->model)),
     .product = GST_CUBE_PRODUCT_TRANSFORM,
+    .panels = gst_cube_model_count_panels (&statistics->model),
   };
 
   self->statistics = *statistics;
