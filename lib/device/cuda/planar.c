@@ -15,15 +15,6 @@ writes_spectra (const GstCubeProgram *program)
   return program->output->bands > WARP && !program->wide_weights;
 }
 
-/* Very long products leave much of the GPU idle while the last of them end. */
-static gboolean
-is_share_too_long (const GstCubeDivision *d)
-{
-  guint bands = d->program->shared_bands / d->sharers;
-
-  return writes_spectra (d->program) ? bands >= 28 : d->program->wide_weights && bands >= 400;
-}
-
 static GstCubeDivision
 divide (const GstCubeProgram *program)
 {
@@ -43,11 +34,12 @@ divide (const GstCubeProgram *program)
   while (!gst_cube_division_fits_lanes (&d, d.lanes))
     d.lanes /= 2;
   while (gst_cube_division_can_double_sharers (&d) &&
-      (!gst_cube_division_fills_gpu (&d) || is_share_too_long (&d)))
+      (!gst_cube_division_fills_gpu (&d) ||
+          (writes_spectra (program) && program->shared_bands / d.sharers >= 28)))
     d.sharers *= 2;
   while (d.lanes > 1 && !gst_cube_division_fills_gpu (&d))
     d.lanes /= 2;
-  d.warps = CLAMP ((program->wide_weights ? 4 : 8) / d.sharers, 1, 4);
+  d.warps = CLAMP (8 / d.sharers, 1, 4);
   if (d.lanes == 1)
     d.bands_at_once = program->wide_weights ? 32 : 16;
   else if (d.sharers == 1 && d.lanes * program->step_cost <= DEAR_STEP)
