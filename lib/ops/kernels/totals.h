@@ -117,8 +117,10 @@ find_column (unsigned slot, int k)
 {
   const unsigned start = slot / SHARING * SPAN, step = slot % SHARING + k * SHARING;
 
-  if (OUT_WIDTH < SPAN)
+  if (OUT_WIDTH < SPAN && (k + 1) * SHARING > OUT_WIDTH)
     return step < OUT_WIDTH ? step : OUT_WIDTH - 1;
+  if (OUT_WIDTH < SPAN)
+    return (size_t) (slot % SHARING) + k * SHARING;
   return (size_t) (start + SPAN < OUT_WIDTH ? start : OUT_WIDTH - SPAN) + slot % SHARING +
       k * SHARING;
 }
