@@ -6,6 +6,8 @@
 #define MOST_RUNS 4
 /* Tiles of more than this are not shared by lanes. */
 #define SMALL_TILE (32 << 10)
+/* With no more than this for each thread, starting blocks would take longer than running them. */
+#define TINY_PITCH 16
 /* What the driver takes of each block's shared memory. */
 #define RESERVED_BYTES 1024
 
@@ -143,7 +145,7 @@ gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry 
   d.bands_at_once = d.lanes > 1 || d.registers <= 32 ? 8 : 16;
   choose_sharers (&d, pitch * pixels * d.lanes, limit);
   if (d.sharers == 1 && pixels == WARP && 2 * pitch * WARP * d.lanes <= SMALL_TILE)
-    d.warps = 2;
+    d.warps = pitch * d.lanes <= TINY_PITCH ? 4 : 2;
   pixels *= d.warps * d.lanes;
 
   while (shares_columns && runs < MOST_RUNS && pixels / runs > 8 &&
