@@ -107,3 +107,10 @@ def test_whole_powers_are_exact(run):
     pairs = [(base, exponent) for base in range(-15, 16) for exponent in range(7)]
     result, _ = play(run, pixels(pairs), "math(B1^B2)")
     assert result.samples.ravel().tolist() == [base**exponent for base, exponent in pairs]
+
+
+@pytest.mark.parametrize("format", ["F64", "U32"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_call_with_wide_samples_in_a_narrow_image(run, width, format):
+    scale = ", scale=1000" if format == "U32" else ""
+    check(run, scene((3, width, 31)), f"continuum | convert(format={format}{scale})")

@@ -67,14 +67,14 @@ static GString *
 begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
   const GstCubeInfo *input = program->input, *output = program->output;
-  gboolean scattered = !is_interleaved (input) && program->bands_read > STREAMS;
+  gboolean many = program->bands_read > STREAMS;
   /* Rows that are far apart contend for the same few places in the caches and the TLB. */
   gboolean stages_input = has_many_rows (input) && input->layout == GST_CUBE_LAYOUT_BSQ &&
       program->bands_read * 2 >= input->bands;
   gboolean stages_output = has_many_rows (output);
   /* The input is there twice: this block's, and the next one's. */
   gsize column_bytes =
-      (scattered ? 2 * (gsize) program->bands_read * gst_cube_format_get_size (input->format) : 0) +
+      (many ? 2 * (gsize) program->bands_read * gst_cube_format_get_size (input->format) : 0) +
       (stages_output ? output->bands * gst_cube_format_get_size (output->format) : 0);
 
   *geometry = (GstCubeGeometry){ .width = input->width,
@@ -92,7 +92,7 @@ begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
   gst_cube_source_define (
       source, "IN_TRANSPOSED", can_transpose (input) && program->bands_read * 8 >= input->bands);
   gst_cube_source_define (source, "OUT_TRANSPOSED", can_transpose (output));
-  gst_cube_source_define (source, "IN_SCATTERED", scattered);
+  gst_cube_source_define (source, "IN_SCATTERED", many && !is_interleaved (input));
   gst_cube_source_define (source, "IN_STAGED", stages_input);
   gst_cube_source_define (source, "OUT_STAGED", stages_output);
   return source;

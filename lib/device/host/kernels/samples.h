@@ -100,8 +100,8 @@ store (const Place *at, size_t band, V value)
         at->target + (OUT_STAGED ? find_turn (band, OUT_BAND_STRIDE (at->lines)) : band * LANES));
   if (OUT_TRANSPOSED) {
     at->out_tile[band] = value;
-  } else if (OUT_COLUMN_STRIDE == 1 && !is_u32) {
-    __builtin_memcpy (first, &samples, PIXELS * sizeof (Out));
+  } else if (OUT_COLUMN_STRIDE == 1 && PIXELS == LANES && !is_u32) {
+    __builtin_memcpy (first, &samples, sizeof samples);
   } else {
     for (int lane = 0; lane < PIXELS; lane++)
       first[lane * OUT_COLUMN_STRIDE] = is_u32 && value[lane] >= 0x1p32f ? (Out) -1 : samples[lane];
