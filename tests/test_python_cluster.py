@@ -170,6 +170,46 @@ def test_no_file_is_lost(client):
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("s0.hdr", "%s.dat"), ("s0.dat", "%s.hdr"), ("s0.img.hdr", "%s.hdr")]
+)
+def test_another_pair_is_not_spoilt(client, old, new):
+    record(1)
+    Path("out").mkdir()
+    gstcube.run("math(B1)", "scans/s0.hdr", f"out/{old}")
+    before = {path: path.read_bytes() for path in Path("out").glob("s*")}
+    with pytest.raises(ExceptionGroup) as caught:
+        cluster.run_all(client, "snv", "scans/*.hdr", f"out/{new}")
+    assert caught.group_contains(gstcube.FileError, match="would spoil")
+    assert {path: path.read_bytes() for path in Path("out").glob("s*")} == before
+
+
+def test_either_file_of_a_pair_is_a_clash(client):
+    record(2)
+    for results, message in [
+        ({"s0": "scans/s1.img", "s1": "out/s1.img"}, "both a source and a result"),
+        ({"s0": "out/s.img", "s1": "out/s.raw"}, "would both be written"),
+    ]:
+        with pytest.raises(gstcube.FileError, match=message):
+            cluster.run_all(client, "snv", "scans/*.hdr", lambda s, to=results: to[s.stem])
+
+
+@pytest.mark.parametrize("suffix", ["hdr", "dat", "img.hdr", "npy", "tif"])
+def test_a_rerun_replaces_its_own_result(client, suffix):
+    np.save("scans/s.npy", np.ones((2, 2, 2), np.float32))
+    for factor in 2, 3:
+        (made,) = cluster.run_all(client, f"math({factor}*x)", "scans/*", f"ö [1]/%s.{suffix}").made
+        assert np.unique(gstcube.open(made)) == [factor]
+
+
+def test_a_header_that_is_added_later_is_a_change(client):
+    np.save("scans/s.npy", np.full((1, 1, 2), 50, np.uint8))
+    cluster.run_all(client, "math(x)", "scans/*.npy", "out/%s.npy")
+    Path("scans/s.npy.hdr").write_text("ENVI\nreflectance scale factor = 100\n")
+    cluster.run_all(client, "math(x)", "scans/*.npy", "out/%s.npy")
+    np.testing.assert_allclose(np.load("out/s.npy"), 0.5)
+
+
 def test_a_function_names_the_results(client):
     scans = record(1)
     cluster.run_all(client, "math(x)", Path("scans").glob("*.hdr"), lambda s: f"100%d/{s.stem}.npy")

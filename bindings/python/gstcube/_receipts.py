@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from gstcube._devices import Device
-from gstcube._errors import FileError
+from gstcube import _core
+from gstcube._devices import HOST, Device
+from gstcube._errors import Error, FileError
 from gstcube._files import Supplement, process
 
 # Beside the results: their receipts, and those that are being written.
 FOLDER = ".gstcube"
 # GDAL would believe these over a file that has replaced the one they describe.
 GDAL_NOTES = ".aux.xml", ".ovr"
+# These change what a file means, also by appearing.
+SIDECARS = ".hdr", ".aux.xml"
 
 
 def _stamp(path: str | Path) -> list[int] | None:
@@ -35,6 +38,29 @@ def _flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _list_image(header: Path) -> list[Path]:
+    """The files of the image that `header` describes now, if there is one."""
+    try:
+        return list(map(Path, _core.feed_new(os.fsencode(header), HOST, 1, None, None, 0)[3]))
+    except Error:
+        return []
+
+
+def _check_neighbours(targets: list[Path]) -> None:
+    """The writer spares other ENVI pairs, but in a draft's folder it has seen none."""
+    ours = {f"{target}{suffix}" for target in targets for suffix in ("", *GDAL_NOTES)}
+    for target in targets:
+        if target.suffix.lower() == ".hdr":
+            tied = _list_image(target)
+        else:
+            tied = [Path(f"{target}.hdr"), Path(f"{target}.HDR")]
+        for file in tied:
+            if str(file) not in ours and file.exists():
+                raise FileError(
+                    f"writing {target} would spoil {file}; choose another name, or delete that file"
+                )
 
 
 @dataclass(frozen=True)
@@ -74,7 +100,7 @@ class Job:
         draft = Path(tempfile.mkdtemp(dir=drafts))
         try:
             stamps = self._write(draft / self.destination.name, device)
-            stamps |= self._move_in(draft, list(stamps))
+            stamps |= self._move_in(draft, [file for file, stamp in stamps.items() if stamp])
             (draft / "receipt").write_text(json.dumps({"order": self._order, "files": stamps}))
             (draft / "receipt").replace(self._receipt)
         finally:
@@ -93,7 +119,8 @@ class Job:
                         f"a worker would read {file} from {Path.cwd()}, not from {self.folder}; "
                         "give an absolute path"
                     )
-                stamps[file] = _stamp(file)
+                for suffix in "", *SIDECARS:
+                    stamps.setdefault(file + suffix, _stamp(file + suffix))
 
         location = str(path).replace("%", "%%")
         process(self.ops, self.source, location, device, self.max_memory, self.supplement, note)
@@ -106,6 +133,7 @@ class Job:
         for target in filter(Path.exists, targets):
             if any(map(target.samefile, inputs)):
                 raise FileError(f"cannot write {target}, since it is an input; choose another name")
+        _check_neighbours(targets)
         for file in files:
             _flush(file)
 

@@ -101,23 +101,34 @@ def _locate(pattern: StrPath, source: Path) -> str:
     return os.fsdecode(_core.writer_locate(writer, os.fsencode(source)))
 
 
+def _identify(path: Path) -> Path:
+    """The same for both files of an ENVI pair."""
+    if path.suffix.lower() in (".tif", ".tiff", ".npy", ".csv"):
+        return path
+    return path.with_name(_locate("%s.hdr", path))
+
+
 def _pair_up(
     sources: list[Path], destination: StrPath | Callable[[Path], StrPath]
 ) -> dict[Path, Path]:
     """Each result's source."""
     name = destination if callable(destination) else functools.partial(_locate, destination)
     inputs = {source.resolve() for source in sources}
+    readers = {_identify(source): source for source in inputs}
+    writers: dict[Path, Path] = {}
     pairs: dict[Path, Path] = {}
     for source in sources:
         result = Path(name(source)).resolve()
-        if result in inputs:
+        image = _identify(result)
+        # Whether it clashes with its own source is known once that is open.
+        if result in inputs or readers.get(image) not in (None, source.resolve()):
             raise FileError(f"{result} is both a source and a result; write to another folder")
-        if result in pairs:
+        if image in writers:
             raise FileError(
-                f"{pairs[result]} and {source} would both be written to {result}; put %s in the "
+                f"{writers[image]} and {source} would both be written to {result}; put %s in the "
                 "destination, or give a function that names each result"
             )
-        pairs[result] = source
+        pairs[result] = writers[image] = source
     return pairs
 
 
