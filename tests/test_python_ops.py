@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib.util
 import mmap
 import pickle
 import weakref
@@ -124,6 +125,45 @@ def test_a_mask_is_no_data():
     np.testing.assert_array_equal(apply("math(x)", samples), [[[1, np.nan, 3]]])
 
 
+def test_a_mask_is_found_in_a_list_or_a_wrapper():
+    samples = np.ma.masked_equal(np.array([[[1, 7]], [[7, 3]]], np.uint16), 7)
+
+    class Variable:
+        def __array__(self, dtype=None, copy=None):
+            return samples
+
+    for given in list(samples), Variable():
+        np.testing.assert_array_equal(apply("math(x)", given), [[[1, np.nan]], [[np.nan, 3]]])
+
+
+def test_a_tensor_without_samples_is_refused():
+    program = """
+        import torch
+        tensor = torch.ones(2, 2, 2)
+        gstcube.Ops("snv")(torch.masked.masked_tensor(tensor, tensor > 0))
+    """
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("PyTorch is not installed")
+    assert "in locate" in execute(binding.command(program), check=False).stderr
+
+
+@pytest.mark.parametrize("micrometres", [[0.45, 0.55, 0.65], "0.45..0.65"])
+def test_micrometres_are_not_taken_for_nm(micrometres):
+    np.save("plain.npy", samples := rng.random((4, 4, 3), np.float32))
+    with pytest.raises(gstcube.FrameError, match=r"0\.45\.\.0\.65, and must be in nm"):
+        gstcube.Ops("rgb")(samples, wavelengths=micrometres)
+    with pytest.raises(gstcube.FrameError, match="must be in nm"):
+        gstcube.run("snv", "plain.npy", "out.hdr", wavelengths=micrometres)
+    assert not Path("out.hdr").exists()
+
+
+def test_bad_bands_of_a_frame():
+    frame = gstcube.Frame(np.ones((1, 1, 3), np.uint8), bad_bands="1")
+    assert gstcube.Frame(frame, bad_bands="2").bad_bands.tolist() == [True, True, False]
+    mask = [False, True, False]
+    assert gstcube.Frame(frame, bad_bands=mask).bad_bands.tolist() == mask
+
+
 def test_description():
     samples = np.array([[[100, 200, 9999, 400], [-1, 300, 9999, 500]]], np.int16)
     nm = [500, 600, 700, 800]
@@ -161,6 +201,22 @@ def test_files_are_read_once_for_a_shape():
     np.testing.assert_array_equal(ops(cube.samples.copy(), wavelengths=cube.wavelengths + 0), first)
 
 
+@pytest.mark.parametrize("use", [lambda ops, x: ops(x), lambda ops, x: next(ops.map([x]))])
+def test_a_reference_that_is_taken_again(use):
+    ops = gstcube.Ops("calibrate(white=white.hdr)")
+    frame = gstcube.Frame(np.full((2, 2, 3), 50, np.uint16))
+    for level in 100, 200, 250, 500:
+        envi.write("white.hdr", np.full((1, 2, 3), level, np.uint16), "bil")
+        np.testing.assert_allclose(use(ops, frame), 50 / level, rtol=1e-6)
+
+
+def test_a_file_of_wavelengths_that_changes():
+    ops, samples = gstcube.Ops("bands(R600)"), np.array([[[1, 2]]], np.uint8)
+    for nm, expected in ("500, 600", 2), ("600, 700", 1):
+        Path("nm.hdr").write_text(f"ENVI\nbands = 2\nwavelength = {{{nm}}}\n")
+        assert np.asarray(ops(samples, wavelengths="nm.hdr")).item() == expected
+
+
 def test_exposure():
     envi.write("white.hdr", np.full((1, 2, 3), 100, np.uint16), "bil", tint=10)
     ops, samples = gstcube.Ops("calibrate(white=white.hdr)"), np.full((2, 2, 3), 50, np.uint16)
@@ -168,6 +224,7 @@ def test_exposure():
     result = ops(samples, exposure=20)
     np.testing.assert_allclose(result, 0.25, rtol=1e-6)
     assert result.exposure == 20
+    np.testing.assert_allclose(*ops.map([gstcube.Frame(samples)], exposure=20), 0.25, rtol=1e-6)
 
 
 def mahalanobis(samples):
@@ -334,7 +391,7 @@ def test_calls_leak_nothing():
         ops, cube = gstcube.Ops("mean"), np.ones((2, 3, 4), np.float32)
         def count_blocks():
             for _ in range(2000):
-                result = ops(gstcube.Frame(cube, exposure=1), wavelengths=[1, 2, 3, 4])
+                result = ops(gstcube.Frame(cube, exposure=1), wavelengths=range(500, 504))
                 np.from_dlpack(result, device="cpu"), result.source, result.messages
             return sys.getallocatedblocks()
         print(-count_blocks() + count_blocks())

@@ -117,6 +117,13 @@ def test_what_is_said_of_a_frame_arrives(pair):
     assert (second.bad_bands.tolist(), second.first_line) == ([True, False], 8)
 
 
+def test_numbers_may_be_numpys(pair):
+    out, frames = pair()
+    out.send(np.ones((1, 1, 1), np.uint8), number=np.int64(9), capture_time=np.uint64(7))
+    frame = next(frames)
+    assert (frame.number, frame.capture_time) == (9, 7)
+
+
 def test_an_array_can_be_reused_at_once(pair):
     out, frames = pair()
     array = filled(0)

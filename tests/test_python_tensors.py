@@ -146,6 +146,22 @@ def test_writes_to_a_result_are_seen(library):
     assert np.unique(library.download(library.from_dlpack(frame))) == [11]
 
 
+@pytest.mark.parametrize("use", ["call", "map", "copy"])
+def test_a_frames_tensor_can_be_changed_at_once(library, use):
+    ops = gstcube.Ops("math(x + 0)")
+    read = {"call": ops, "map": lambda f: next(ops.map([f])), "copy": gstcube.Frame.copy}[use]
+    frame = gstcube.Frame(zeros(library))
+    tensor = library.from_dlpack(frame)
+    tensor += 5
+    read(frame).synchronize()
+    with library.new_stream():
+        library.sleep()  # which holds the read back
+    with library.new_stream():
+        result = read(frame)
+        tensor *= 0
+    assert np.unique(result) == [5]
+
+
 def test_a_library_that_names_no_stream():
     class Foreign:
         def __init__(self, tensor):

@@ -55,6 +55,9 @@ Located = tuple[object, int, Info, int, int]
 
 
 def _locate_on_host(array: Any) -> Located:
+    # A list of lines may have masks, and so may what a netCDF variable turns into.
+    has_masks = isinstance(array, list | tuple) and any(map(np.ma.isMaskedArray, array))
+    array = np.ma.stack(array) if has_masks else np.asanyarray(array)
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(np.promote_types(array.dtype, np.float32)), np.nan)
     array = np.asarray(array)
@@ -108,6 +111,10 @@ def locate(array: Any) -> Located:
     elif device_type not in (DL_CUDA, DL_MANAGED):
         raise FrameError("the array is neither on the host nor on a CUDA device; move it to one")
     if info := _recognise(geometry):
+        if not address:
+            raise TypeError(
+                f"this {type(array).__name__} has no samples of its own; give a plain tensor"
+            )
         return owner, address, info, ordinal, stream
     if hasattr(array, "contiguous"):
         return locate(array.contiguous())

@@ -13,7 +13,7 @@ from gstcube import _core, _devices
 from gstcube._devices import Device
 from gstcube._errors import FileError, warn
 from gstcube._frame import Frame, frame_of
-from gstcube._info import StrPath, info_of
+from gstcube._info import StrPath, check_nanometres, info_of
 from gstcube._ops import MAX_MEMORY, Ops
 
 WHOLE = 2**31 - 1
@@ -48,6 +48,7 @@ class Feed:
             text = None
         if scale is not None and not 0 < scale < float("inf"):
             raise ValueError(f"the scale is {scale}; give a positive number")
+        self._unchecked = text is not None
         self.handle: _core.Feed | None
         self.handle, self.length, warning, self.files = _core.feed_new(
             os.fsencode(location), _devices.choose(device), lines, text, bad_bands, scale or 0
@@ -57,7 +58,11 @@ class Feed:
 
     def __iter__(self) -> Iterator[Frame]:
         while item := _core.feed_pull(self.handle):
-            yield frame_of(item[0], info_of(item[1]))
+            frame = frame_of(item[0], info_of(item[1]))
+            if self._unchecked:
+                check_nanometres(frame._info)
+                self._unchecked = False
+            yield frame
 
     def close(self) -> None:
         self.handle = None

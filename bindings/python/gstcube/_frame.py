@@ -1,5 +1,6 @@
 """A frame, and the way from any array to one."""
 
+import operator
 import os
 import threading
 from collections.abc import Mapping
@@ -301,6 +302,8 @@ class Input:
     ) -> None:
         self.must_wait = False
         if isinstance(array, Frame):
+            # Its tensors' streams are unknown, and their next write must not overtake this read.
+            self.must_wait = array._lent and array._ordinal != HOST
             info, self.lines, self.buffer = array._info, array._lines, array._settled()
             self.ordinal = _devices.choose(device, array._ordinal)
             self.stream = _devices.own_stream(self.ordinal)
@@ -359,10 +362,10 @@ def with_meta(
         raise FrameError("a frame's number and capture time must be from 0 to 2**64 - 1")
     old = _core.buffer_meta(buffer)
     meta = (
-        old[0] if number is None else number,
+        old[0] if number is None else operator.index(number),
         old[1] if first_line is None else first_line,
         old[2] if exposure is None else exposure,
-        old[3] if capture_time is None else capture_time,
+        old[3] if capture_time is None else operator.index(capture_time),
         old[4],
     )
     return _core.buffer_with_meta(buffer, lines, meta)

@@ -3,8 +3,8 @@
 import math
 import os
 import weakref
-from collections import deque
 from collections.abc import Mapping, Sequence
+from time import monotonic
 from typing import Any, TypedDict
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from gstcube import _core
 from gstcube._errors import FrameError
+from gstcube._watch import Watch
 
 # Each format's NumPy type, and DLPack's type code and bits.
 FORMATS: dict[str, tuple[np.dtype[Any], tuple[int, int]]] = {
@@ -27,6 +28,8 @@ FORMATS: dict[str, tuple[np.dtype[Any], tuple[int, int]]] = {
 
 # For how many shapes, descriptions and streams an object keeps what it has made.
 KEPT = 32
+# In nm. As for files' headers: no imager works mostly under this.
+SHORTEST = 100
 
 StrPath = str | os.PathLike[str]
 
@@ -73,6 +76,16 @@ _infos: weakref.WeakValueDictionary[frozenset[Any], Info] = weakref.WeakValueDic
 
 def info_of(fields: dict[str, Any]) -> Info:
     return _infos.setdefault(frozenset(fields.items()), Info(fields))
+
+
+def check_nanometres(info: Info) -> None:
+    """Taken for nm, micrometres would give wrong colours, slopes and headers without an error."""
+    wavelengths = info.fields["wavelengths"]
+    if np.median(wavelengths) < SHORTEST:
+        raise FrameError(
+            f"the wavelengths are {min(wavelengths):g}..{max(wavelengths):g}, and must be in nm; "
+            "multiply micrometres by 1000, and any fwhm too"
+        )
 
 
 Frozen = tuple[tuple[str, Any], ...]
@@ -148,21 +161,29 @@ def _describe(base: Info, description: Frozen) -> Info:
             fields[field] = float(value)
         else:
             raise TypeError(f"unexpected keyword argument {name!r}")
-    return info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
+    info = info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
+    if "wavelengths" in dict(description):
+        check_nanometres(info)
+    return info
 
 
 class Describer:
     """Remembers its answers, since the same is said of frame after frame."""
 
     def __init__(self) -> None:
-        self._known: deque[tuple[Info, Frozen, Info]] = deque(maxlen=KEPT)
+        self._known: tuple[tuple[Info, Frozen, Info], ...] = ()
+        self._watch = Watch()
 
     def describe(self, base: Info, description: Mapping[str, Any]) -> Info:
         frozen = _freeze(description)
+        if self._watch.stamps and monotonic() >= self._watch.due and self._watch.has_changed():
+            self._known = ()
         # Comparing wavelengths is much faster than hashing them.
-        for known_base, known, info in tuple(self._known):
+        for known_base, known, info in self._known:
             if known_base is base and known == frozen:
                 return info
+        if isinstance(path := description.get("wavelengths"), str | os.PathLike):
+            self._watch.add([os.fspath(path)])
         info = _describe(base, frozen)
-        self._known.appendleft((base, frozen, info))
+        self._known = (base, frozen, info), *self._known[: KEPT - 1]
         return info

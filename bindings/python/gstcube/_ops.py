@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
+from time import monotonic
 from typing import Any, Unpack
 
 from gstcube import _core, _devices
@@ -10,6 +11,7 @@ from gstcube._devices import Device
 from gstcube._errors import FrameError, warn
 from gstcube._frame import Frame, Input, frame_of
 from gstcube._info import KEPT, Describer, Description, Info, info_of
+from gstcube._watch import Watch
 
 MAX_MEMORY = _core.MAX_MEMORY >> 20
 
@@ -21,11 +23,12 @@ def mebibytes(name: str, count: int) -> int:
 
 
 class _Plan:
-    def __init__(self, text: str, info: Info) -> None:
+    def __init__(self, text: str, watch: Watch, info: Info) -> None:
         self.handle, fields, self.per_pixel, warnings, self.files = _core.plan_new(
             os.fsencode(text), info.fields
         )
         self.output = info_of(fields)
+        watch.add(self.files)
         for warning in warnings:
             warn(warning)
 
@@ -33,8 +36,8 @@ class _Plan:
 class Ops:
     """A chain in the syntax of `cudakernelfilter`, to be called on arrays or frames.
 
-    It is compiled, and its files are read, at the first call with each shape and description.
-    Any number of threads may call it.
+    It is compiled, and its files are read, at the first call with each shape and description,
+    and again once a file has changed. Any number of threads may call it.
     """
 
     def __init__(self, ops: str, *, device: Device = "auto", max_memory: int = MAX_MEMORY) -> None:
@@ -44,19 +47,23 @@ class Ops:
         """How many inputs had to be copied to the device, or into aligned memory."""
         self._arguments = ops, device, max_memory
         self._device = _devices.find(device)
-        self._max_memory = limit = mebibytes("max_memory", max_memory)
+        self._max_memory = mebibytes("max_memory", max_memory)
         self._warned_of_saturation = False
-
-        # None of these refers to self, so the kernels go as soon as it does.
         self._describer = Describer()
-        self._plan = plan_for = functools.lru_cache(KEPT)(functools.partial(_Plan, ops))
+        self._watch = Watch()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        # Nothing here refers to self, so the kernels go as soon as it does.
+        plan_for = functools.lru_cache(KEPT)(functools.partial(_Plan, self.text, self._watch))
+        limit = self._max_memory
 
         @functools.lru_cache(KEPT)
         def load(info: Info, stream: "_core.Stream") -> tuple[_Plan, "_core.Chain"]:
             plan = plan_for(info)
             return plan, _core.chain_new(plan.handle, stream, limit)
 
-        self._load = load
+        self._plan, self._load = plan_for, load
 
     def __repr__(self) -> str:
         return f"gstcube.Ops({self.text!r})"
@@ -74,6 +81,8 @@ class Ops:
         returns at once.
         """
         given = Input(array, self._device, exposure, description, self._describer)
+        if monotonic() >= self._watch.due and self._watch.has_changed():
+            self._start_afresh()
         plan, chain = self._load(given.info, given.stream)
         if given.lines != given.info.height and not plan.per_pixel:
             raise FrameError(
@@ -87,20 +96,28 @@ class Ops:
             self._account(copies, saturated)
         return frame
 
-    def map(self, frames: Iterable[Frame], **description: Unpack[Description]) -> Iterator[Frame]:
+    def map(
+        self,
+        frames: Iterable[Frame],
+        *,
+        exposure: float | None = None,
+        **description: Unpack[Description],
+    ) -> Iterator[Frame]:
         """The results for a stream of frames, as `cudakernelfilter` would give them.
 
         Frames may be strips, and an op that needs further lines holds its results until they come.
         """
+        if self._watch.has_changed():
+            self._start_afresh()
         stream: _Stream | None = None
         for frame in frames:
             if not isinstance(frame, Frame):
                 raise TypeError("Ops.map takes frames; gstcube.Frame(array) makes one")
-            given = Input(frame, self._device, None, description, self._describer)
+            given = Input(frame, self._device, exposure, description, self._describer)
             if not stream or stream.input is not given.info:
                 yield from stream.drain() if stream else ()
                 stream = _Stream(self, given)
-            results = stream.push(given.buffer)
+            results = stream.push(given.copy() if given.must_wait else given.buffer)
             # A shared frame should not wait here while the next one is awaited.
             del frame, given
             yield from results

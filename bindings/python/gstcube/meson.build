@@ -10,6 +10,7 @@ python_sources = [
   '_ops.py',
   '_receipts.py',
   '_sharing.py',
+  '_watch.py',
   'cluster.py',
   'py.typed',
 ]
