@@ -40,8 +40,9 @@ open_on_one_core (void)
   return handle;
 }
 
-static gpointer
-load (gpointer unused)
+/* Returns what went wrong, or NULL. */
+static gchar *
+load (void)
 {
   gpointer handle = open_on_one_core ();
 
@@ -64,9 +65,13 @@ load (gpointer unused)
 gboolean
 gst_cube_lapack_load (GError **error)
 {
-  static GOnce once = G_ONCE_INIT;
-  const gchar *problem = g_once (&once, load, NULL);
+  static gsize once;
+  static gchar *problem;
 
+  if (g_once_init_enter (&once)) {
+    problem = load ();
+    g_once_init_leave (&once, 1);
+  }
   return !problem ||
       FAIL (error, UNAVAILABLE, "LAPACK did not load (%s); install LAPACKE and OpenBLAS", problem);
 }
