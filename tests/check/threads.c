@@ -47,6 +47,32 @@ GST_START_TEST (test_ops_change_and_seeks_come_while_two_branches_share_frames)
 }
 GST_END_TEST
 
+/* Large enough that the cores share the reference, and that strips are written behind. */
+#define SHAPE " ! video/x-cube,width=512,height=64,bands=32,layout=bsq"
+#define CALIBRATE " ! cudakernelfilter ops=\"calibrate(white=white.hdr)\""
+
+GST_START_TEST (test_strips_written_behind_equal_a_whole_image)
+{
+  static const gchar *const descriptions[] = {
+    "cudaimagesrc pattern=white" SHAPE " ! cudaimagesink location=white.hdr",
+    "cudaimagesrc" SHAPE CALIBRATE " ! cudaimagesink location=whole.hdr",
+    "cudaimagesrc lines=16" SHAPE CALIBRATE " ! cudaimagesink location=strips.hdr",
+  };
+  g_autofree gchar *whole = NULL;
+  g_autofree gchar *strips = NULL;
+  gsize size, strips_size;
+
+  for (guint i = 0; i < G_N_ELEMENTS (descriptions); i++) {
+    g_autoptr (TestPipeline) pipeline = test_pipeline_new (descriptions[i]);
+    assert_equals_string (test_pipeline_play (pipeline), NULL);
+  }
+  fail_unless (g_file_get_contents ("whole.img", &whole, &size, NULL));
+  fail_unless (g_file_get_contents ("strips.img", &strips, &strips_size, NULL));
+  assert_equals_uint64 (size, sizeof (gfloat) * 512 * 64 * 32);
+  fail_unless (strips_size == size && memcmp (whole, strips, size) == 0);
+}
+GST_END_TEST
+
 static Suite *
 threads_suite (void)
 {
@@ -55,6 +81,7 @@ threads_suite (void)
 
   suite_add_tcase (suite, tcase);
   tcase_add_test (tcase, test_ops_change_and_seeks_come_while_two_branches_share_frames);
+  tcase_add_test (tcase, test_strips_written_behind_equal_a_whole_image);
   return suite;
 }
 
