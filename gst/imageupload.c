@@ -78,8 +78,6 @@ set_caps (GstCubeConverter *base, GstCaps *caps, GError **error)
   self->uploader = gst_cube_uploader_new (&settings, input, error);
   if (!self->uploader)
     return FALSE;
-  if (!self->guard)
-    self->guard = gst_cube_guard_new ();
   gst_cube_guard_add_input (self->guard, settings.wavelengths);
 
   GstClockTime latency = gst_cube_uploader_get_latency (self->uploader);
@@ -227,9 +225,16 @@ query (GstPad *pad, GstObject *parent, GstQuery *query)
 static void
 start (GstCubeConverter *base)
 {
-  GST_OBJECT_LOCK (base);
-  GST_CUBE_IMAGE_UPLOAD (base)->counters = (GstCubeUploadCounters){ 0 };
-  GST_OBJECT_UNLOCK (base);
+  GstCubeImageUpload *self = GST_CUBE_IMAGE_UPLOAD (base);
+
+  GST_OBJECT_LOCK (self);
+  self->counters = (GstCubeUploadCounters){ 0 };
+  g_autofree gchar *wavelengths = g_strdup (self->settings.wavelengths);
+  GST_OBJECT_UNLOCK (self);
+
+  /* A sink on another branch may write before caps have come here. */
+  self->guard = gst_cube_guard_new ();
+  gst_cube_guard_add_input (self->guard, wavelengths);
 }
 
 static void

@@ -220,6 +220,7 @@ replace_running (GstCubeKernelFilter *self, Prepared *prepared, GError **error)
   self->running = prepared;
   GST_OBJECT_UNLOCK (self);
 
+  g_clear_pointer (&self->guard, gst_cube_guard_free);
   /* The old plan goes first, since it guards the file that the take may be saved over. */
   g_clear_pointer (&old, prepared_free);
   if (applies_take)
@@ -345,7 +346,11 @@ gst_cube_filter_start_ops (GstCubeKernelFilter *self)
   GST_OBJECT_LOCK (self);
   self->takes = g_ptr_array_new ();
   self->preparer = g_thread_pool_new (work_in_background, self, 1, FALSE, NULL);
+  g_autofree gchar *ops = g_strdup (self->ops);
   GST_OBJECT_UNLOCK (self);
+
+  /* A sink on another branch may write before caps have come here. */
+  self->guard = gst_cube_ops_guard_files (ops);
 }
 
 void

@@ -227,6 +227,27 @@ def test_both_files_of_a_library_are_guarded(run, use, named, other):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize(
+    ("reader", "location"),
+    [
+        ("cudakernelfilter ops=calibrate(white=white.hdr)", "white.hdr"),
+        ("cudakernelfilter ops=@ops.csv", "white.img"),
+        ("cudakernelfilter ops=@ops.csv", "ops.csv"),
+        ("cudaimageupload wavelengths=white.hdr", "white.hdr"),
+    ],
+)
+def test_files_are_guarded_before_caps_reach_their_reader(run, reader, location):
+    envi.write("in.hdr", CUBE)
+    envi.write("white.hdr", CUBE[:2], wavelength=FIELDS["wavelength"])
+    Path("ops.csv").write_text("calibrate(white='white.hdr')")
+    before = snapshot()
+    assert "in use" in run.error(
+        f"cudaimagesrc location=in.hdr ! tee name=t ! queue ! cudaimagesink location={location} "
+        f"t. ! valve drop=true drop-mode=drop-all ! {reader} ! fakesink async=false"
+    )
+    assert snapshot() == before
+
+
 def test_input_of_filesrc_is_never_replaced(run):
     source = raw_source(CUBE, "bil", "format=U16,height=7")
     before = snapshot()
@@ -257,6 +278,33 @@ def test_other_pairs_are_left_whole(run):
     run(COPY.format("in.hdr", "x.bil"))
     np.testing.assert_array_equal(envi.read("x.hdr")[0], CUBE + 1)
     np.testing.assert_array_equal(envi.read("x.bil.hdr")[0], CUBE)
+
+
+@pytest.mark.parametrize(
+    ("header", "data", "kind", "location", "refused"),
+    [
+        ("x.hdr", "x.raw", 12, "x", True),
+        ("x.v2.hdr", "x.v2.raw", 12, "x.v2", True),
+        ("x.hdr", "x.bil", 12, "x.bil.hdr", True),
+        ("x.HDR", "x.RAW", 12, "x.hdr", True),
+        ("x.HDR", "x.RAW", 12, "x.img", False),
+        ("x.hdr", "x.raw", 12, "x.bil.hdr", False),
+        ("x.hdr", "x.raw", 6, "x.hdr", True),
+        ("x.hdr", "x.raw", 6, "x.img", False),
+    ],
+)
+def test_other_pairs_are_neither_replaced_nor_hidden(run, header, data, kind, location, refused):
+    """Type 6 is complex: a pair that only other programs read."""
+    envi.write("old.hdr", CUBE[:4] + 1, data_type=kind).rename(header)
+    Path("old.img").rename(data)
+    envi.write("in.hdr", CUBE)
+    before = snapshot()
+    errors = run(COPY.format("in.hdr", location), check=False).errors
+    assert ["would spoil" in error for error in errors] == [True] * refused
+    assert snapshot().items() >= before.items()
+    if kind == 12:
+        run(COPY.format(data, "back.hdr"))
+        np.testing.assert_array_equal(envi.read("back.hdr")[0], CUBE[:4] + 1)
 
 
 def test_early_failure_leaves_the_old_file_and_success_replaces_it(run):
@@ -310,6 +358,11 @@ def test_full_disk_in_other_formats(run, name, lines):
         kept = envi.read("kept.hdr")[0]
     assert len(kept) >= lines
     np.testing.assert_array_equal(kept, envi.read("whole.hdr")[0][: len(kept)])
+
+
+@pytest.mark.parametrize("name", ["o.hdr", "o.npy", "o.tif", "o.csv"])
+def test_disk_that_is_full_from_the_start(name):
+    fill_disk(f"cudaimagesrc pattern=dark ! cudaimagesink location={name}", kib=0)
 
 
 @pytest.mark.parametrize(("layout", "height"), [("bil", 50), ("bip", 0), ("bsq", 0)])

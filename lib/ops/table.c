@@ -113,6 +113,34 @@ gst_cube_ops_check (const gchar *ops, GError **error)
 }
 
 /**
+ * gst_cube_ops_guard_files: (skip)
+ * @ops: (nullable): as for gst_cube_ops_check()
+ *
+ * For the time before there is a plan, which knows just what it reads. Any argument that names a
+ * file is taken for an input.
+ *
+ * Returns: (transfer full):
+ */
+GstCubeGuard *
+gst_cube_ops_guard_files (const gchar *ops)
+{
+  g_autoptr (GstCubeOps) parsed = gst_cube_ops_parse (ops, NULL);
+  GstCubeGuard *guard = gst_cube_guard_new ();
+
+  if (ops && ops[0] == '@')
+    gst_cube_guard_add (guard, ops + 1);
+  for (guint i = 0; parsed && i < parsed->stages->len; i++) {
+    const GArray *arguments = ((GstCubeStage *) parsed->stages->pdata[i])->arguments;
+    for (guint j = 0; j < arguments->len; j++) {
+      g_autofree gchar *path =
+          gst_cube_unquote (g_array_index (arguments, GstCubeArgument, j).text);
+      gst_cube_guard_add_input (guard, path);
+    }
+  }
+  return guard;
+}
+
+/**
  * gst_cube_ops_list:
  *
  * Returns: (transfer full) (array zero-terminated=1): the name of every op

@@ -3,6 +3,7 @@
  * of threads may share it. */
 #pragma once
 
+#include <gst/cube/guard.h>
 #include <gst/cube/info.h>
 
 G_BEGIN_DECLS
@@ -10,6 +11,7 @@ G_BEGIN_DECLS
 typedef struct _GstCubePlan GstCubePlan;
 
 GST_CUBE_API gboolean gst_cube_ops_check (const gchar *ops, GError **error);
+GST_CUBE_API GstCubeGuard *gst_cube_ops_guard_files (const gchar *ops);
 
 GST_CUBE_API GstCubePlan *gst_cube_plan_new (
     const gchar *ops, const GstCubeInfo *input, GError **error);

@@ -99,18 +99,26 @@ add_unusual_candidates (GPtrArray *candidates, const gchar *stem, guint64 size)
   }
 }
 
-static gchar *
-search_for_data (const gchar *header, guint64 size, GError **error)
+static GPtrArray *
+list_usual_candidates (const gchar *stem)
 {
-  g_autofree gchar *stem = gst_cube_path_get_stem (header);
   g_auto (GStrv) extensions = g_strsplit (DATA_EXTENSIONS, " ", -1);
-  g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
-  g_autoptr (GPtrArray) exact = g_ptr_array_new ();
+  GPtrArray *candidates = g_ptr_array_new_with_free_func (g_free);
 
   if (g_file_test (stem, G_FILE_TEST_IS_REGULAR))
     g_ptr_array_add (candidates, g_strdup (stem));
   for (gchar **extension = extensions; *extension; extension++)
     add_candidate (candidates, find_beside (stem, *extension));
+  return candidates;
+}
+
+static gchar *
+search_for_data (const gchar *header, guint64 size, GError **error)
+{
+  g_autofree gchar *stem = gst_cube_path_get_stem (header);
+  g_autoptr (GPtrArray) candidates = list_usual_candidates (stem);
+  g_autoptr (GPtrArray) exact = g_ptr_array_new ();
+
   if (candidates->len == 0)
     add_unusual_candidates (candidates, stem, size);
   if (candidates->len == 0)
@@ -145,13 +153,58 @@ gst_cube_envi_find_data (const gchar *path, const gchar *header, guint64 size, G
       size, header);
 }
 
-/* The data file that @header describes now, if that is another than @data. */
+/* The data file that @header describes now, if that is another than @data. One that we cannot read
+ * may still serve other programs, so then the names decide. */
 static gchar *
 find_other_data (const gchar *header, const gchar *data)
 {
   g_autoptr (GstCubeEnvi) old = gst_cube_envi_describe (header, NULL);
 
-  return old && !g_str_equal (old->data_path, data) ? g_strdup (old->data_path) : NULL;
+  if (old)
+    return g_str_equal (old->data_path, data) ? NULL : g_strdup (old->data_path);
+
+  g_autofree gchar *stem = gst_cube_path_get_stem (header);
+  g_autoptr (GPtrArray) candidates = list_usual_candidates (stem);
+  return g_file_test (header, G_FILE_TEST_EXISTS) && candidates->len &&
+          !g_ptr_array_find_with_equal_func (candidates, data, g_str_equal, NULL)
+      ? g_strdup (candidates->pdata[0])
+      : NULL;
+}
+
+static gchar *
+choose_header (const gchar *data)
+{
+  g_autofree gchar *stem = gst_cube_path_get_stem (data);
+  gchar *own = find_beside (data, "hdr");
+
+  if (own)
+    return own;
+
+  g_autofree gchar *shared = find_beside (stem, "hdr");
+  g_autofree gchar *other = shared ? find_other_data (shared, data) : NULL;
+  if (other || !gst_cube_path_has_extension (data, DATA_EXTENSIONS))
+    return g_strconcat (data, ".hdr", NULL);
+  return shared ? g_steal_pointer (&shared) : g_strconcat (stem, ".hdr", NULL);
+}
+
+/* Another header than @header that would lose @data, or that @header would hide. */
+static gchar *
+find_other_header (const gchar *header, const gchar *data)
+{
+  g_autofree gchar *stem = gst_cube_path_get_stem (header);
+  g_autofree gchar *data_stem = gst_cube_path_get_stem (data);
+  gchar *other;
+
+  if (!g_str_equal (stem, data) && (other = find_beside (data, "hdr")))
+    return other;
+  if (g_file_test (header, G_FILE_TEST_EXISTS))
+    return NULL;
+  if ((other = find_beside (stem, "hdr")))
+    return other;
+
+  g_autofree gchar *shared = find_beside (data_stem, "hdr");
+  g_autofree gchar *its_data = shared ? find_other_data (shared, data) : NULL;
+  return !its_data && g_file_test (data, G_FILE_TEST_EXISTS) ? g_steal_pointer (&shared) : NULL;
 }
 
 /* The pair to write for @location, chosen so that no other pair loses one of its files. */
@@ -159,30 +212,20 @@ gboolean
 gst_cube_envi_name_output (const gchar *location, gchar **header, gchar **data, GError **error)
 {
   g_autofree gchar *stem = gst_cube_path_get_stem (location);
-  g_autofree gchar *other = NULL;
+  gboolean names_header = gst_cube_path_has_extension (location, "hdr");
 
   if (gst_cube_path_has_extension (location, PICTURES))
     return FAIL (error, FILE,
         "cannot write %s: only ENVI, TIFF, NPY and CSV can be written; name it %s.hdr", location,
         stem);
 
-  if (!gst_cube_path_has_extension (location, "hdr")) {
-    g_autofree gchar *shared = g_strconcat (stem, ".hdr", NULL);
-    *data = g_strdup (location);
-    if ((*header = find_beside (location, "hdr")))
-      return TRUE;
-    other = find_other_data (shared, location);
-    *header = !other && gst_cube_path_has_extension (location, DATA_EXTENSIONS)
-        ? g_steal_pointer (&shared)
-        : g_strconcat (location, ".hdr", NULL);
-    return TRUE;
-  }
+  *header = names_header ? g_strdup (location) : choose_header (location);
+  *data = names_header
+      ? g_strconcat (stem, gst_cube_path_has_extension (stem, DATA_EXTENSIONS) ? "" : ".img", NULL)
+      : g_strdup (location);
 
-  gboolean appended = gst_cube_path_has_extension (stem, DATA_EXTENSIONS);
-  *header = g_strdup (location);
-  *data = g_strconcat (stem, appended ? "" : ".img", NULL);
-  if ((other = find_other_data (location, *data)) ||
-      (!appended && (other = find_beside (*data, "hdr"))))
+  g_autofree gchar *other = find_other_data (*header, *data);
+  if (other || (names_header && (other = find_other_header (*header, *data))))
     return FAIL (error, FILE,
         "writing %s and %s would spoil %s; choose another name, or name that file to replace it",
         *header, *data, other);

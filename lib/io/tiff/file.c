@@ -1,6 +1,7 @@
 #include "tiff.h"
 
 #include "fail.h"
+#include "io/text.h"
 
 #include <unistd.h>
 
@@ -26,9 +27,14 @@ gst_cube_tiff_init (
   TIFFOpenOptionsSetWarningHandlerExtR (options, note_problem, NULL);
   file->tiff = TIFFFdOpenExt (fd, path, mode, options);
   TIFFOpenOptionsFree (options);
-  if (!file->tiff)
-    close (fd);
-  return file->tiff || gst_cube_tiff_fail (file, error);
+  if (file->tiff)
+    return TRUE;
+  if (mode[0] == 'w')
+    gst_cube_fail_errno (error, "write", path);
+  else
+    gst_cube_tiff_fail (file, error);
+  close (fd);
+  return FALSE;
 }
 
 void
