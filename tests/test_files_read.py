@@ -355,6 +355,8 @@ def test_properties_supply_what_a_header_lacks(run):
     assert bad_bands(header) == [1, 2]
     assert header["reflectance scale factor"] == "10000"
     assert "2 wavelengths for 5 bands" in refusal(run, "in.hdr", "wavelengths=400,500")
+    for text in ("0.4..1.0", "0.45,0.55,0.65,0.75,0.85"):
+        assert "must be in nm" in refusal(run, "in.hdr", f"wavelengths={text}")
     assert "bands 1 to 5" in refusal(run, "in.hdr", "bad-bands=6")
 
 

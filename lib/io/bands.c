@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* In nm. No imager works mostly below it. */
+#define SHORTEST 100
+
 static gboolean
 take_wavelengths (
     GstCubeInfo *info, const gdouble *wavelengths, guint count, const gchar *origin, GError **error)
@@ -89,7 +92,7 @@ gst_cube_info_parse_wavelengths (GstCubeInfo *info, const gchar *text, GError **
 
   gboolean range = strstr (text, "..") != NULL;
   g_auto (GStrv) items = g_strsplit (text, range ? ".." : ",", range ? 2 : -1);
-  guint count = g_strv_length (items);
+  guint count = g_strv_length (items), small = 0;
   g_autofree gdouble *numbers = g_new0 (gdouble, MAX (count, info->bands));
 
   for (guint i = 0; i < count; i++) {
@@ -98,7 +101,11 @@ gst_cube_info_parse_wavelengths (GstCubeInfo *info, const gchar *text, GError **
       return FAIL (error, FRAME,
           "\"%.40s\" is not a wavelength; write a list in nm, as 450,550,650, or 400..1000",
           items[i]);
+    small += numbers[i] < SHORTEST;
   }
+  if (small > count / 2)
+    return FAIL (error, FRAME,
+        "the wavelengths %.40s must be in nm; multiply micrometres by 1000, as in 400..1000", text);
   if (range) {
     gdouble first = numbers[0], span = numbers[1] - first;
     count = info->bands;
