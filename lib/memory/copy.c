@@ -16,6 +16,17 @@ is_beside (GstMemory *memory, GstCubeStream *stream)
   return allocator && allocator->device == gst_cube_stream_get_device (stream);
 }
 
+/* Mapping gives no reason, and a kernel may have faulted just before it. */
+static gboolean
+refuse_map (GstMemory *memory, GError **error)
+{
+  const gchar *fault = gst_cube_memory_get_allocator (memory) ? gst_cube_get_last_fault () : NULL;
+
+  return fault
+      ? FAIL (error, FAULT, "%s", fault)
+      : FAIL (error, FRAME, "memory of type %s could not be mapped", memory->allocator->mem_type);
+}
+
 /**
  * gst_cube_memory_map:
  * @memory: of any kind
@@ -27,9 +38,7 @@ gboolean
 gst_cube_memory_map (GstMemory *memory, GstMapInfo *info, GstMapFlags access, GError **error)
 {
   return gst_cube_memory_prefetch (memory, error) && gst_cube_memory_synchronize (memory, error) &&
-      (gst_memory_map (memory, info, access) ||
-          FAIL (
-              error, FRAME, "memory of type %s could not be mapped", memory->allocator->mem_type));
+      (gst_memory_map (memory, info, access) || refuse_map (memory, error));
 }
 
 static gboolean
@@ -160,7 +169,7 @@ gst_cube_buffer_read (GstBuffer *buffer, GstMapInfo *map, GError **error)
 {
   return gst_cube_memory_prefetch (gst_buffer_peek_memory (buffer, 0), error) &&
       (gst_buffer_map (buffer, map, GST_MAP_READ) ||
-          FAIL (error, DEVICE, "a frame's memory cannot be read; has the device failed?"));
+          refuse_map (gst_buffer_peek_memory (buffer, 0), error));
 }
 
 /**

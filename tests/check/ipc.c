@@ -406,9 +406,9 @@ GST_START_TEST (frames_land_on_the_consumers_running_time)
   const GstClockTime hour = 3600 * GST_SECOND;
   GstClockTimeDiff now = (GstClockTimeDiff) gst_util_get_timestamp ();
 
-  /* The consumer has been playing for a minute, and the producer for an hour. */
+  /* The consumer has been playing since the clock was half as old, and the producer for an hour. */
   gst_harness_use_systemclock (harness);
-  gst_element_set_base_time (harness->element, now - 60 * GST_SECOND);
+  gst_element_set_base_time (harness->element, now - now / 2);
   g_object_set (harness->element, "address", ADDRESS, NULL);
   gst_harness_play (harness);
   set_caps (pair.server, CAPS);
@@ -416,8 +416,8 @@ GST_START_TEST (frames_land_on_the_consumers_running_time)
   gst_cube_ipc_server_set_segment (pair.server, NULL,
       &(GstCubeIpcTiming){ TRUE, 0, 30 * GST_MSECOND, now - (GstClockTimeDiff) hour });
   send_at (&pair, hour + 500 * GST_SECOND);
-  GstClockTime captured = pull_running_time (harness, hour + 500 * GST_SECOND);
-  fail_unless (captured > 559 * GST_SECOND && captured < 561 * GST_SECOND);
+  GstClockTime captured = pull_running_time (harness, hour + 500 * GST_SECOND) - now / 2;
+  fail_unless (captured > 499 * GST_SECOND && captured < 501 * GST_SECOND);
   assert_equals_uint64 (gst_harness_query_latency (harness), 40 * GST_MSECOND);
 
   /* A stream that is not live plays from when it arrives, at its own spacing. */

@@ -22,8 +22,8 @@ read_into (GstMemory *memory, GstCubeReader *reader, const GstCubeRows *rows, GE
 {
   GstMapInfo map;
 
-  if (!gst_memory_map (memory, &map, GST_MAP_WRITE))
-    return FAIL (error, DEVICE, "a frame's memory cannot be written; has the device failed?");
+  if (!gst_cube_memory_map (memory, &map, GST_MAP_WRITE, error))
+    return FALSE;
 
   gboolean read = reader->read (reader, rows, map.data, error);
   gst_memory_unmap (memory, &map);
