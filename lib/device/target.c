@@ -17,12 +17,6 @@ gst_cube_target_find (const gchar *architecture, GError **error)
       "there is no architecture '%s'; use host, or a GPU's such as sm_90", architecture);
 }
 
-static guint64
-divide_up (guint64 count, guint size)
-{
-  return (count + size - 1) / size;
-}
-
 guint64
 gst_cube_geometry_count_blocks (const GstCubeGeometry *geometry, guint lines)
 {

@@ -5,6 +5,12 @@
 
 #include <gst/cube/info.h>
 
+static inline guint64
+divide_up (guint64 count, guint64 size)
+{
+  return (count + size - 1) / size;
+}
+
 /* Scalar C that a pass calls, and that shares no names with it: a GstCubeCallee, in its place. */
 typedef struct {
   gchar *defines; /* what a device's unit.h needs */

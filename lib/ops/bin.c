@@ -4,12 +4,6 @@
 
 #define MAX_BLOCK 4096
 
-static guint
-divide_up (guint count, guint size)
-{
-  return (count + size - 1) / size;
-}
-
 /* Gives band @block of @binned the centre and width of the @count @members of @info. */
 static void
 describe_block (

@@ -21,12 +21,6 @@ typedef struct {
   guint pitch;
 } Tile;
 
-static guint
-divide_up (guint count, guint size)
-{
-  return (count + size - 1) / size;
-}
-
 /* A warp reads @rows rows of a tile at once, 4 or 8, and this many cells put them in other banks.
  */
 static gsize
