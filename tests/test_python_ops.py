@@ -150,7 +150,7 @@ def test_a_tensor_without_samples_is_refused():
 @pytest.mark.parametrize("micrometres", [[0.45, 0.55, 0.65], "0.45..0.65"])
 def test_micrometres_are_not_taken_for_nm(micrometres):
     np.save("plain.npy", samples := rng.random((4, 4, 3), np.float32))
-    with pytest.raises(gstcube.FrameError, match=r"0\.45\.\.0\.65, and must be in nm"):
+    with pytest.raises(gstcube.FrameError, match=r"0\.45\.\.0\.65 must be in nm"):
         gstcube.Ops("rgb")(samples, wavelengths=micrometres)
     with pytest.raises(gstcube.FrameError, match="must be in nm"):
         gstcube.run("snv", "plain.npy", "out.hdr", wavelengths=micrometres)

@@ -83,7 +83,7 @@ def check_nanometres(info: Info) -> None:
     wavelengths = info.fields["wavelengths"]
     if np.median(wavelengths) < SHORTEST:
         raise FrameError(
-            f"the wavelengths are {min(wavelengths):g}..{max(wavelengths):g}, and must be in nm; "
+            f"the wavelengths {min(wavelengths):g}..{max(wavelengths):g} must be in nm; "
             "multiply micrometres by 1000, and any fwhm too"
         )
 
