@@ -41,7 +41,7 @@ count_tiles (const GstCubePlane *plane, const GstCubeGeometry *geometry)
 {
   gsize tile = geometry->plane_tile, run = geometry->tiles_lines ? plane->width : plane->pixels;
 
-  return plane->pixels / run * ((run + tile - 1) / tile);
+  return plane->pixels / run * divide_up (run, tile);
 }
 
 /* Returns how many pixels the tile has, from @first. A line's last tile overlaps the one before. */
@@ -55,7 +55,7 @@ locate_tile (const GstCubePlane *plane, const GstCubeGeometry *geometry, gsize i
     return MIN (tile, plane->pixels - *first);
   }
 
-  gsize across = (width + tile - 1) / tile, count = MIN (tile, width);
+  gsize across = divide_up (width, tile), count = MIN (tile, width);
   *first = index / across * width + MIN (index % across * tile, width - count);
   return count;
 }

@@ -317,7 +317,7 @@ gst_cube_routine_new (const GstCubeInfo *input, const GstCubeInfo *output, guint
 guint
 gst_cube_count_runs (guint things, guint run)
 {
-  return (things + MOST_ABREAST * run - 1) / (MOST_ABREAST * run) * MOST_ABREAST;
+  return divide_up (things, (guint64) MOST_ABREAST * run) * MOST_ABREAST;
 }
 
 GstCubeProgram *

@@ -145,7 +145,7 @@ lower (GstCubeLowering *l, GError **error)
   step->output->layout = layout;
   step->output->class_names = name_columns (self->label_names, self->totals.labels);
   step->output->width = self->totals.labels;
-  step->output->height = window ? (l->info->height + window - 1) / window : 1;
+  step->output->height = window ? divide_up (l->info->height, window) : 1;
   g_clear_pointer (&step->output->map_info, g_free);
   g_clear_pointer (&step->output->projection_info, g_free);
   g_clear_pointer (&step->output->coordinate_system, g_free);

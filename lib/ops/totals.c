@@ -25,7 +25,7 @@ new_adder (const GstCubeTotals *self)
   GstCubeRegion region = self->region;
   /* An endless stream is taken to come a line at a time, so its items go further along that. */
   guint slots = gst_cube_count_runs (region.width, LONGEST_RUN * (input->height > 1 ? 1 : DOWN));
-  guint run = MIN ((region.width + slots - 1) / slots, LONGEST_RUN);
+  guint run = MIN (divide_up (region.width, slots), LONGEST_RUN);
   GstCubeProgram *program = gst_cube_routine_new (input, self->region_labels, slots * input->bands,
       "ops/kernels/totals.h",
       "#define LEFT %u\n#define BOTTOM %uu\n#define LABELS %u\n#define COPIES %u\n"
@@ -179,7 +179,7 @@ gst_cube_totals_gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
     if (!labels || !gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_LABEL], &label, error))
       return FALSE;
   }
-  add.lines = (label.lines + DOWN - 1) / DOWN;
+  add.lines = divide_up (label.lines, DOWN);
   add.totals = self->totals;
   return gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_ADD], &add, error);
 }

@@ -41,24 +41,18 @@ gst_cube_compiler_list_architectures (GError **error)
   return names;
 }
 
-static gint
-get_number (const gchar *architecture)
-{
-  return (gint) g_ascii_strtoll (architecture + strlen ("sm_"), NULL, 10);
-}
-
 /* A driver refuses PTX from a newer NVRTC, so PTX is only for a GPU that NVRTC does not know. */
 gchar *
 gst_cube_nvrtc_choose_target (const gchar *architecture, GError **error)
 {
   g_auto (GStrv) known = gst_cube_compiler_list_architectures (error);
-  gint wanted = get_number (architecture), best = 0;
+  gint wanted = get_architecture_number (architecture), best = 0;
 
   if (!known)
     return NULL;
   for (gchar **name = known; *name; name++) {
-    if (get_number (*name) <= wanted)
-      best = MAX (best, get_number (*name));
+    if (get_architecture_number (*name) <= wanted)
+      best = MAX (best, get_architecture_number (*name));
   }
   if (!best)
     return FAIL_NULL (error, UNAVAILABLE,

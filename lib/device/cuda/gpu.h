@@ -91,6 +91,12 @@ typedef struct {
   const gchar *const *include_paths; /* as in the options; or NULL */
 } GstCubeNvrtcJob;
 
+static inline gint
+get_architecture_number (const gchar *architecture)
+{
+  return (gint) g_ascii_strtoll (architecture + strlen ("sm_"), NULL, 10);
+}
+
 /* "sm_" or "compute_", and a number. */
 gchar *gst_cube_nvrtc_choose_target (const gchar *architecture, GError **error);
 GBytes *gst_cube_nvrtc_compile (const GstCubeNvrtcJob *job, const gchar *source, GError **error);

@@ -8,8 +8,6 @@
 #define SMALL_TILE (32 << 10)
 /* With no more than this for each thread, starting blocks would take longer than running them. */
 #define TINY_PITCH 16
-/* What the driver takes of each block's shared memory. */
-#define RESERVED_BYTES 1024
 
 /* The bytes that a pixel takes in shared memory, on each side; 0 where it is left out of it. */
 typedef struct {

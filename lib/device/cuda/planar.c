@@ -65,7 +65,7 @@ gst_cube_cuda_start_planar (const GstCubeProgram *program, GstCubeGeometry *geom
   guint lines = CLAMP (d.lanes / across, 1, height);
   d.lanes = across * lines;
   /* With one line to a warp, it takes more of them to share the references. */
-  d.warps = MIN (whole_spectrum ? 8 : d.warps, (height + lines - 1) / lines);
+  d.warps = MIN (whole_spectrum ? 8 : d.warps, divide_up (height, lines));
   geometry->columns = WARP * across;
   geometry->lines = d.warps * lines;
   geometry->plane_tile = geometry->width;

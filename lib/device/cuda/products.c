@@ -11,8 +11,6 @@
 /* Fewer warps leave the tensor cores idle. */
 #define FEWEST_WARPS 12
 #define FEWEST_PIXELS 8
-/* What the driver keeps for each block. */
-#define RESERVED_BYTES 1024
 
 typedef struct {
   gboolean interleaved;

@@ -37,7 +37,7 @@ choose_skeleton (const GstCubeProgram *program)
 static gsize
 get_shared_bytes (const gchar *architecture)
 {
-  guint64 number = g_ascii_strtoull (architecture + strlen ("sm_"), NULL, 10);
+  gint number = get_architecture_number (architecture);
 
   if (number == 90 || number == 100 || number == 103)
     return 227 << 10;
@@ -45,7 +45,7 @@ get_shared_bytes (const gchar *architecture)
     return 163 << 10;
   if (number > 80)
     return 99 << 10;
-  return number >= 70 ? SHARED_BYTES : 48 << 10;
+  return number >= 70 ? 64 << 10 : 48 << 10;
 }
 
 /* NVRTC takes one file, so a unit gets a namespace, and every macro before it is forgotten. */

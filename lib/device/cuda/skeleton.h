@@ -4,8 +4,8 @@
 #include "device/cuda/gpu.h"
 
 #define WARP 32
-/* What every GPU since Turing lets one block have. */
-#define SHARED_BYTES (64 << 10)
+/* What the driver takes of each block's shared memory. */
+#define RESERVED_BYTES 1024
 /* Numbers under 2 are scaled by 2 to this power, which is as far as halves go. */
 #define HALF_EXPONENT 14
 

@@ -58,9 +58,9 @@ static guint
 divide_line (guint width, gsize column_bytes)
 {
   gsize fitting = CLAMP (BLOCK_BYTES / MAX (column_bytes, 1), NARROWEST_BLOCK, WIDEST_BLOCK);
-  guint most = 1u << (g_bit_storage (fitting) - 1), blocks = (width + most - 1) / most;
+  guint most = 1u << (g_bit_storage (fitting) - 1), blocks = divide_up (width, most);
 
-  return GST_ROUND_UP_N ((width + blocks - 1) / blocks, GST_CUBE_LINE_TILE);
+  return GST_ROUND_UP_N (divide_up (width, blocks), GST_CUBE_LINE_TILE);
 }
 
 static GString *
@@ -109,7 +109,7 @@ begin_routine (const GstCubeProgram *program, GstCubeGeometry *geometry)
   *geometry = (GstCubeGeometry){
     .width = width, .lines = 1, .columns = program->makes_samples ? ROUTINE_ROWS : ROUTINE_ITEMS
   };
-  geometry->block_samples = samples / ((width + geometry->columns - 1) / geometry->columns);
+  geometry->block_samples = samples / divide_up (width, geometry->columns);
 
   GString *source = gst_cube_source_new (program, geometry);
   gst_cube_source_define (source, "BY_ROWS", program->makes_samples);
