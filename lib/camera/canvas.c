@@ -1,4 +1,5 @@
 #include "camera/easel.h"
+#include "device/target.h"
 #include "fail.h"
 
 #include <gst/cube/canvas.h>
@@ -127,7 +128,7 @@ make_room (GstCubeCanvas *canvas, guint lines, GError **error)
   canvas->height = height;
 
   /* A cube's rate counts buffers. */
-  gint strips = info->height ? (gint) ((height + lines - 1) / lines) : 1;
+  gint strips = info->height ? (gint) divide_up (height, lines) : 1;
   if (canvas->fps_n)
     gst_util_fraction_multiply (
         canvas->fps_n, canvas->fps_d, 1, 1, &picture->fps_n, &picture->fps_d);

@@ -3,6 +3,8 @@
  * copy, and are not woken for a small one unless frames are coming that fast. */
 #include "camera/stager.h"
 
+#include "device/target.h"
+
 #include <stdatomic.h>
 #include <string.h>
 #ifdef __SSE2__
@@ -143,7 +145,7 @@ gst_cube_stager_free (GstCubeStager *self)
 void
 gst_cube_stager_copy (GstCubeStager *self, gpointer to, gconstpointer from, gsize size)
 {
-  gsize shares = (size + SHARE - 1) / SHARE;
+  gsize shares = divide_up (size, SHARE);
 
   self->to = to;
   self->from = from;

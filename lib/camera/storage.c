@@ -21,7 +21,7 @@ get_bits (const GstCubeSensor *sensor)
 static gsize
 count_bytes (gsize samples, guint bits)
 {
-  return (samples * bits + 7) / 8;
+  return divide_up (samples * bits, 8);
 }
 
 static gboolean

@@ -16,7 +16,7 @@ name_encoding (const GstCubeSensor *sensor)
 GstCubeProgram *
 gst_cube_sensor_new_routine (const GstCubeSensor *sensor, gsize stride)
 {
-  guint items_per_band = (sensor->cube->width + COLUMNS_PER_ITEM - 1) / COLUMNS_PER_ITEM;
+  guint items_per_band = divide_up (sensor->cube->width, COLUMNS_PER_ITEM);
   g_autoptr (GString) defines = g_string_new ("#define CELLS ");
 
   for (guint b = 0; b < sensor->bands; b++)

@@ -52,7 +52,7 @@ static gint64
 count_before (NeighboursRunner *self, gint64 line)
 {
   GstCubeReach reach = get_reach (self);
-  gint64 count = (MAX (line - reach.first, 0) + reach.stride - 1) / reach.stride;
+  gint64 count = (gint64) divide_up (MAX (line - reach.first, 0), reach.stride);
   guint height = self->runner.step->output->height;
 
   return height ? MIN (count, height) : count;

@@ -43,7 +43,7 @@ gst_cube_heap_new (GstCubeDevice *device, gboolean pinned)
 static gsize
 round_up (gsize size, gsize unit)
 {
-  return (size + unit - 1) / unit * unit;
+  return divide_up (size, unit) * unit;
 }
 
 /* Eight sizes to an octave: near-equal requests share blocks, and at most an eighth is wasted. */
