@@ -2,15 +2,16 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
-from typing import Any
+from typing import Any, Self
 
 from jobs import BUILD
+from timing import clocked
 
 FORMATS = ("U8", "U16", "S16", "U32", "S32", "F16", "F32", "F64")
 LAYOUTS = ("bip", "bil", "bsq")
+CAMERA_MODES = ("line", "mosaic", "bands")
+PACKINGS = ("none", "mono10p", "mono12p", "mono10packed", "mono12packed")
 NVRTC = 1
 
 
@@ -20,6 +21,15 @@ class Error(ctypes.Structure):
 
 class Info(ctypes.Structure):
     _fields_ = tuple((name, c_uint) for name in ("format", "layout", "width", "height", "bands"))
+
+
+class CameraSettings(ctypes.Structure):
+    _fields_ = (
+        ("mode", c_int),
+        ("packing", c_int),
+        ("wavelengths", c_char_p),
+        *((name, c_uint) for name in ("bands", "lines", "transpose", "reverse", "free_running")),
+    )
 
 
 sys.path.insert(0, str(BUILD / "bindings" / "python"))
@@ -46,7 +56,6 @@ def attempt(name: str, *arguments: Any) -> Any:
 def start() -> None:
     """Loads what is needed to compile, but starts no GPU, so that the process may still fork."""
     call("gst_init", None, None)
-    call("gst_registry_scan_path", call("gst_registry_get"), str(BUILD / "gst"))
     # PyTorch has an NVRTC too, and kernels are cached for one version.
     call("gst_cube_library_check", NVRTC, None)
 
@@ -56,11 +65,38 @@ def architecture(device: str) -> str:
     return str(call("gst_cube_device_get_architecture", found, returns=c_char_p).decode())
 
 
+class Bench:
+    def __init__(self, kind: str, device: str, *arguments: Any) -> None:
+        found = attempt("gst_cube_device_find", device)
+        self.handle = attempt(f"bench_new_{kind}", *arguments, found)
+        self.batch = clocked(lambda count: attempt("bench_run", self.handle, count))
+
+    def read(self, to: int) -> None:
+        """Copies the last result to an address on the device."""
+        attempt("bench_read", self.handle, c_void_p(to))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        call("bench_free", self.handle)
+
+
+def load_uploader(
+    device: str, caps: str, size: int, pinned: bool, properties: dict[str, Any]
+) -> Bench:
+    """The properties are named as those of cudaimageupload."""
+    settings = {"lines": 1, "free_running": True, **properties}
+    settings["mode"] = CAMERA_MODES.index(properties.get("mode", "line"))
+    settings["packing"] = PACKINGS.index(properties.get("packing", "none"))
+    parsed = call("gst_caps_from_string", caps)
+    return Bench("uploader", device, byref(CameraSettings(**settings)), parsed, size, pinned)
+
+
 class Plan:
     def __init__(self, ops: str, caps: str) -> None:
-        self.ops = ops
-        self.input = attempt("gst_cube_info_new_from_caps", call("gst_caps_from_string", caps))
-        self.handle = attempt("gst_cube_plan_new", ops, self.input)
+        info = attempt("gst_cube_info_new_from_caps", call("gst_caps_from_string", caps))
+        self.handle = attempt("gst_cube_plan_new", ops, info)
         output = call("gst_cube_plan_get_output", self.handle, returns=POINTER(Info)).contents
         self.format, self.layout = FORMATS[output.format], LAYOUTS[output.layout]
         self.size = (output.height, output.width, output.bands)
@@ -68,23 +104,5 @@ class Plan:
     def compile(self, architecture: str) -> None:
         attempt("gst_cube_plan_compile", self.handle, architecture)
 
-    @contextmanager
-    def load(
-        self, device: str, frames: list[int], result: int, pipeline: bool
-    ) -> Iterator[Callable[[int], Any]]:
-        """Gives a function that runs so many frames. The last result is left at `result`."""
-        pointers = (c_void_p * (len(frames) + 1))(*frames)
-        bench = attempt("bench_new", self.input, attempt("gst_cube_device_find", device), pointers)
-        try:
-            if pipeline:
-                description = (
-                    f'cudakernelfilter device={device} ops="{self.ops}"'
-                    " ! fakesink name=sink async=false"
-                )
-                attempt("bench_launch", bench, description, self.input)
-            else:
-                attempt("bench_load_plan", bench, self.handle)
-            yield lambda count: attempt("bench_run", bench, count)
-            attempt("bench_read", bench, c_void_p(result))
-        finally:
-            call("bench_free", bench)
+    def load(self, device: str, frames: list[int]) -> Bench:
+        return Bench("chain", device, self.handle, (c_void_p * (len(frames) + 1))(*frames))

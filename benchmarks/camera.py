@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 from jobs import BUILD, JOBS, Shape, write_inputs
-from upload_modes import MODES, Mode, time_torch
+from upload_modes import Mode, time_modes
 
 LINE = Mode(1024, 224)
 SHORT_LINE = Mode(64, 16)
-UPLOAD = ["cudaimageupload", "name=in"]
 SINK = ["!", "fakesink", "name=out", "async=false", "enable-last-sample=false"]
 CHAIN = [
-    *(*UPLOAD, "wavelengths=dark.hdr", "!", "cudakernelfilter"),
+    *("cudaimageupload", "name=in", "wavelengths=dark.hdr", "!", "cudakernelfilter"),
     f"ops=calibrate(dark=dark.hdr, white=white.hdr){JOBS['sam']}",
     *("!", "cudaimagedownload"),
 ]
@@ -32,12 +31,11 @@ class Camera:
     seconds: float
 
     def play(self, mode: Mode, memory: str, rate: int, frames: int, pipeline: list[str]) -> Any:
-        numbers = map(str, (rate, frames, mode.group, mode.size))
+        numbers = map(str, (rate, frames, mode.size))
         plugins = os.pathsep.join([str(BUILD / "gst"), os.environ.get("GST_PLUGIN_PATH", "")])
         program = BUILD / "benchmarks" / "time-camera"
         with tempfile.TemporaryDirectory() as folder:
-            if "cudakernelfilter" in pipeline:
-                write_inputs(Path(folder), Shape(mode.width, 1, mode.rows, "bil", 1), 1)
+            write_inputs(Path(folder), Shape(mode.width, 1, mode.rows, "bil", 1), 1)
             output = subprocess.check_output(
                 [program, memory, *numbers, mode.caps, *pipeline, *SINK],
                 cwd=folder,
@@ -60,20 +58,8 @@ class Camera:
             print(f"| {name}, at 700 lines/s | {figures} |")
 
     def upload(self) -> None:
-        """In microseconds a frame. The floor is a bare copy of its bytes from pinned memory."""
-        if self.device == "host":
-            return  # it works on the pool's buffers where they are
-        print("| Frame | Floor | Pinned | PyTorch | Pageable | PyTorch |\n" + "|---" * 6 + "|")
-        for name, mode in MODES.items():
-            frames = mode.count(self.seconds / 8)
-            figures, floors = [], []
-            for memory in MEMORIES:
-                result = self.play(mode, memory, 0, frames, [*UPLOAD, *mode.properties.split()])
-                floors.append(result["bare-copy"] / 1e3)
-                figures.append(result["elapsed"] / frames / 1e3)
-                figures.append(time_torch(mode, self.device, memory == "pool", self.seconds / 16))
-            cells = " | ".join(f"{figure:.1f}" for figure in [min(floors), *figures])
-            print(f"| {name} | {cells} |", flush=True)
+        if self.device != "host":  # which works on the pool's buffers where they are
+            time_modes(self.device, self.seconds / 32)
 
     def memory(self) -> None:
         result = self.play(SHORT_LINE, "own", 0, 1_000_000, CHAIN + QUEUE)

@@ -25,7 +25,7 @@ from typing import Any
 import c_api
 import numpy as np
 import tifffile
-from start import LAUNCH
+from timing import LAUNCH
 from wide_cases import ORDERS, Case
 
 WIDTH, BANDS = 641, 285

@@ -58,29 +58,43 @@ OWN_JOBS = {
 JOBS |= OWN_JOBS
 
 
+def write_header(path: Path, shape: Shape, lines: int) -> None:
+    path.write_text(
+        f"ENVI\nsamples = {shape.width}\nlines = {lines}\nbands = {shape.bands}\n"
+        f"data type = {FORMATS[shape.format][0]}\ninterleave = {shape.layout}\nbyte order = 0\n"
+        f"wavelength = {{{', '.join(map(str, np.linspace(400, 1000, shape.bands)))}}}\n"
+    )
+
+
+def repeat_frame(folder: Path, frames: int) -> None:
+    """Each name gets its own resident copy, so frames rotate through more than the cache holds."""
+    for i in range(1, frames):
+        for extension in ("raw", "hdr"):
+            os.link(folder / f"frame0.{extension}", folder / f"frame{i}.{extension}")
+
+
+def replay(lines: int, device: str) -> list[str]:
+    """A source of those frames, as gst-launch-1.0's words."""
+    return [
+        *("cudaimagesrc", "location=frame*.hdr", f"lines={lines}", f"device={device}"),
+        *("loop=true", "cache-size=16384"),
+    ]
+
+
 def write_inputs(folder: Path, shape: Shape, frames: int) -> None:
     rng = np.random.default_rng(0)
     wavelengths = np.linspace(400, 1000, shape.bands)
-    code, dtype = FORMATS[shape.format]
 
     def write_cube(name: str, lines: int, low: int, high: int) -> None:
         samples = rng.integers(low, high, shape.width * lines * shape.bands, dtype=np.uint16)
-        (samples // 16 if shape.format == "U8" else samples).astype(dtype).tofile(
-            folder / f"{name}.raw"
-        )
-        (folder / f"{name}.hdr").write_text(
-            f"ENVI\nsamples = {shape.width}\nlines = {lines}\nbands = {shape.bands}\n"
-            f"data type = {code}\ninterleave = {shape.layout}\nbyte order = 0\n"
-            f"wavelength = {{{', '.join(map(str, wavelengths))}}}\n"
-        )
+        samples = samples // 16 if shape.format == "U8" else samples
+        samples.astype(FORMATS[shape.format][1]).tofile(folder / f"{name}.raw")
+        write_header(folder / f"{name}.hdr", shape, lines)
 
     write_cube("dark", shape.reference_lines, 60, 110)
     write_cube("white", shape.reference_lines, 3500, 4000)
     write_cube("frame0", shape.height, 200, 4000)
-    # Each name gets its own resident copy, so the frames rotate through more than the cache holds.
-    for i in range(1, frames):
-        for extension in ("raw", "hdr"):
-            os.link(folder / f"frame0.{extension}", folder / f"frame{i}.{extension}")
+    repeat_frame(folder, frames)
 
     for name, draw in (("library", rng.random), ("weights", rng.standard_normal)):
         table = np.column_stack([wavelengths, draw((shape.bands, 8))])
@@ -94,8 +108,7 @@ def write_inputs(folder: Path, shape: Shape, frames: int) -> None:
 
 def play(folder: Path, shape: Shape, ops: str, device: str, frames: int, batches: int) -> Any:
     pipeline = [
-        *("cudaimagesrc", "location=frame*.hdr", f"lines={shape.height}", f"device={device}"),
-        *("loop=true", "cache-size=8192", f"num-buffers={frames * (batches + 1)}", "!"),
+        *(*replay(shape.height, device), f"num-buffers={frames * (batches + 1)}", "!"),
         *("cudakernelfilter", "name=timed", f"ops={ops}", "!", "fakesink"),
     ]
     plugins = os.pathsep.join([str(BUILD / "gst"), os.environ.get("GST_PLUGIN_PATH", "")])

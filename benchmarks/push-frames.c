@@ -1,5 +1,7 @@
-/* Pushes resident frames through a chain or a pipeline for wide.py, so that no Python runs between
- * one frame and the next. */
+/* Pushes frames through a chain or an uploader for c_api.py, so that no Python runs between one
+ * frame and the next. */
+#include "camera-frames.h"
+
 #include <gmodule.h>
 #include <gst/cube/cube.h>
 
@@ -8,16 +10,15 @@ typedef struct {
   guint pushed;
   GstBuffer *result;
   GstCubeStream *stream;
-  GstCubeChain *chain; /* or else a pipeline, and the pad that feeds it */
-  GstElement *pipeline;
-  GstPad *pad;
+  GstCubeChain *chain; /* or else an uploader; with neither, frames are copied to the result */
+  GstCubeUploader *uploader;
 } Bench;
 
-G_MODULE_EXPORT Bench *bench_new (
-    const GstCubeInfo *info, GstCubeDevice *device, gpointer *frames, GError **error);
-G_MODULE_EXPORT gboolean bench_load_plan (Bench *bench, GstCubePlan *plan, GError **error);
-G_MODULE_EXPORT gboolean bench_launch (
-    Bench *bench, const gchar *description, const GstCubeInfo *info, GError **error);
+G_MODULE_EXPORT Bench *bench_new_chain (
+    GstCubePlan *plan, gpointer *frames, GstCubeDevice *device, GError **error);
+G_MODULE_EXPORT Bench *bench_new_uploader (const GstCubeCameraSettings *settings, GstCaps *caps,
+    guint size, gboolean pinned, GstCubeDevice *device, GError **error);
+G_MODULE_EXPORT Bench *bench_new_copy (guint size, GstCubeDevice *device, GError **error);
 G_MODULE_EXPORT gboolean bench_run (Bench *bench, guint count, GError **error);
 G_MODULE_EXPORT gboolean bench_read (Bench *bench, gpointer to, GError **error);
 G_MODULE_EXPORT void bench_free (Bench *bench);
@@ -26,8 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Bench, bench_free)
 
 /* @frames are whole images in @device's memory, and end with NULL. */
 Bench *
-bench_new (const GstCubeInfo *info, GstCubeDevice *device, gpointer *frames, GError **error)
+bench_new_chain (GstCubePlan *plan, gpointer *frames, GstCubeDevice *device, GError **error)
 {
+  const GstCubeInfo *info = gst_cube_plan_get_input (plan);
   g_autoptr (Bench) bench = g_new0 (Bench, 1);
 
   bench->frames = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
@@ -42,33 +44,41 @@ bench_new (const GstCubeInfo *info, GstCubeDevice *device, gpointer *frames, GEr
     g_ptr_array_add (bench->frames, frame);
   }
   bench->stream = gst_cube_stream_new (device, error);
-  return bench->stream ? g_steal_pointer (&bench) : NULL;
+  bench->chain = bench->stream ? gst_cube_chain_new (plan, bench->stream, error) : NULL;
+  return bench->chain ? g_steal_pointer (&bench) : NULL;
 }
 
-gboolean
-bench_load_plan (Bench *bench, GstCubePlan *plan, GError **error)
+Bench *
+bench_new_uploader (const GstCubeCameraSettings *settings, GstCaps *caps, guint size,
+    gboolean pinned, GstCubeDevice *device, GError **error)
 {
-  bench->chain = gst_cube_chain_new (plan, bench->stream, error);
-  return bench->chain != NULL;
+  g_autoptr (GstQuery) offer = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (Bench) bench = g_new0 (Bench, 1);
+
+  if (!(bench->stream = gst_cube_stream_new (device, error)) ||
+      !(bench->uploader = gst_cube_uploader_new (settings, caps, error)))
+    return NULL;
+  if (pinned)
+    gst_cube_uploader_propose_allocation (bench->uploader, device, offer);
+  bench->frames = camera_frames_new (offer, size);
+  return g_steal_pointer (&bench);
 }
 
-/* @description is as for gst-launch-1.0, with no source, and ends in a sink named "sink". */
-gboolean
-bench_launch (Bench *bench, const gchar *description, const GstCubeInfo *info, GError **error)
+/* The floor of an upload: bare copies from pinned memory. */
+Bench *
+bench_new_copy (guint size, GstCubeDevice *device, GError **error)
 {
-  g_autoptr (GstCaps) caps = gst_caps_truncate (gst_cube_info_to_caps (info));
-  GstSegment segment;
+  g_autoptr (GstQuery) offer = gst_query_new_allocation (NULL, FALSE);
+  g_autoptr (Bench) bench = g_new0 (Bench, 1);
 
-  bench->pipeline = gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
-  if (!bench->pipeline)
-    return FALSE;
-  bench->pad = gst_bin_find_unlinked_pad (GST_BIN (bench->pipeline), GST_PAD_SINK);
-  gst_element_set_state (bench->pipeline, GST_STATE_PLAYING);
-  gst_segment_init (&segment, GST_FORMAT_TIME);
-  gst_pad_send_event (bench->pad, gst_event_new_stream_start ("frames"));
-  gst_pad_send_event (bench->pad, gst_event_new_caps (caps));
-  gst_pad_send_event (bench->pad, gst_event_new_segment (&segment));
-  return TRUE;
+  if (!(bench->stream = gst_cube_stream_new (device, error)))
+    return NULL;
+  gst_query_add_allocation_param (
+      offer, GST_ALLOCATOR (gst_cube_allocator_get_pinned (device)), NULL);
+  bench->frames = camera_frames_new (offer, size);
+  bench->result =
+      gst_buffer_new_allocate (GST_ALLOCATOR (gst_cube_allocator_get (device)), size, NULL);
+  return g_steal_pointer (&bench);
 }
 
 static GstBuffer *
@@ -77,38 +87,37 @@ next_frame (Bench *bench)
   return bench->frames->pdata[bench->pushed++ % bench->frames->len];
 }
 
-static gboolean
-run_chain (Bench *bench, guint count, GError **error)
+static GstCubeView
+view_of (GstBuffer *buffer)
 {
-  while (count--) {
-    if (!gst_cube_chain_push (bench->chain, next_frame (bench), error))
-      return FALSE;
-    for (GstBuffer *result; (result = gst_cube_chain_pull (bench->chain));)
-      gst_mini_object_take ((GstMiniObject **) &bench->result, GST_MINI_OBJECT (result));
-    for (GstStructure *message; (message = gst_cube_chain_pop_message (bench->chain));)
-      gst_structure_free (message);
-  }
-  return TRUE;
+  GstCubeView view;
+
+  gst_cube_memory_get_view (gst_buffer_peek_memory (buffer, 0), &view);
+  return view;
 }
 
 static gboolean
-run_pipeline (Bench *bench, guint count, GError **error)
+push (Bench *bench, GstBuffer *frame, GError **error)
 {
-  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (bench->pipeline), "sink");
-  g_autoptr (GstSample) last = NULL;
+  GstBuffer *result;
 
-  gst_clear_buffer (&bench->result);
-  while (count-- && gst_pad_chain (bench->pad, gst_buffer_ref (next_frame (bench))) == GST_FLOW_OK)
-    continue;
-
-  g_autoptr (GstMessage) failure =
-      gst_bus_pop_filtered (GST_ELEMENT_BUS (bench->pipeline), GST_MESSAGE_ERROR);
-  if (failure) {
-    gst_message_parse_error (failure, error, NULL);
-    return FALSE;
+  if (bench->chain) {
+    if (!gst_cube_chain_push (bench->chain, frame, error))
+      return FALSE;
+    while ((result = gst_cube_chain_pull (bench->chain)))
+      gst_mini_object_take ((GstMiniObject **) &bench->result, GST_MINI_OBJECT (result));
+    for (GstStructure *message; (message = gst_cube_chain_pop_message (bench->chain));)
+      gst_structure_free (message);
+  } else if (bench->uploader) {
+    if (!gst_cube_uploader_push (bench->uploader, frame, 0, bench->stream, error))
+      return FALSE;
+    while ((result = gst_cube_uploader_pull (bench->uploader)))
+      gst_mini_object_take ((GstMiniObject **) &bench->result, GST_MINI_OBJECT (result));
+  } else {
+    GstCubeView from = view_of (frame);
+    return gst_cube_stream_copy (
+        bench->stream, view_of (bench->result).pointer, from.pointer, from.size, error);
   }
-  g_object_get (sink, "last-sample", &last, NULL);
-  bench->result = gst_buffer_ref (gst_sample_get_buffer (last));
   return TRUE;
 }
 
@@ -116,18 +125,21 @@ run_pipeline (Bench *bench, guint count, GError **error)
 gboolean
 bench_run (Bench *bench, guint count, GError **error)
 {
-  return (bench->chain ? run_chain : run_pipeline) (bench, count, error) &&
-      gst_cube_memory_synchronize (gst_buffer_peek_memory (bench->result, 0), error);
+  while (count--) {
+    if (!push (bench, next_frame (bench), error))
+      return FALSE;
+  }
+  return gst_cube_memory_synchronize (gst_buffer_peek_memory (bench->result, 0), error) &&
+      gst_cube_stream_synchronize (bench->stream, error);
 }
 
 /* Copies the last result to @to, on the device. */
 gboolean
 bench_read (Bench *bench, gpointer to, GError **error)
 {
-  GstCubeView view;
+  GstCubeView view = view_of (bench->result);
 
-  return gst_cube_memory_get_view (gst_buffer_peek_memory (bench->result, 0), &view) &&
-      gst_cube_stream_copy (bench->stream, to, view.pointer, view.size, error) &&
+  return gst_cube_stream_copy (bench->stream, to, view.pointer, view.size, error) &&
       gst_cube_stream_synchronize (bench->stream, error);
 }
 
@@ -135,12 +147,9 @@ void
 bench_free (Bench *bench)
 {
   gst_clear_buffer (&bench->result);
-  if (bench->pipeline)
-    gst_element_set_state (bench->pipeline, GST_STATE_NULL);
-  gst_clear_object (&bench->pad);
-  gst_clear_object (&bench->pipeline);
+  g_clear_pointer (&bench->uploader, gst_cube_uploader_free);
   g_clear_pointer (&bench->chain, gst_cube_chain_free);
   g_clear_pointer (&bench->stream, gst_cube_stream_unref);
-  g_ptr_array_unref (bench->frames);
+  g_clear_pointer (&bench->frames, g_ptr_array_unref);
   g_free (bench);
 }

@@ -15,8 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jobs import BUILD, JOBS, OWN_JOBS, SHAPES, write_inputs
-
-LAUNCH = ["gst-launch-1.0", "-q", f"--gst-plugin-path={BUILD / 'gst'}"]
+from timing import LAUNCH
 
 
 def pipeline(job: str, device: str) -> list[str]:

@@ -1,10 +1,11 @@
-/* Acts as a camera for a pipeline: time-camera MEMORY RATE FRAMES GROUP BYTES CAPS DESCRIPTION...
+/* Acts as a camera for a pipeline: time-camera MEMORY RATE FRAMES BYTES CAPS DESCRIPTION...
  *
  * MEMORY is "pool" to use the pool or allocator that is offered, or "own" for pageable buffers.
- * RATE is in frames a second, and 0 is flat out. A frame has BYTES, and GROUP of them make one
- * result. The pipeline starts with an element named "in", and has one named "out" at which a result
- * is done: mapped if it is in plain caps, and otherwise there on the device. It prints a line of
+ * RATE is in frames a second, and 0 is flat out. A frame has BYTES. The pipeline starts with an
+ * element named "in", and has one named "out" at which each result is mapped. It prints a line of
  * JSON. */
+#include "camera-frames.h"
+
 #include <gst/cube/cube.h>
 
 #include <sys/prctl.h>
@@ -13,12 +14,9 @@
 
 /* Frames that start the device, compile and fill the allocators. */
 #define WARM_UP 16
-/* The camera's own buffers are more than a core's cache holds. */
-#define OWN_BYTES ((gsize) 32 << 20)
 
 typedef struct {
   guint64 frames;
-  guint64 group;
   gboolean paced;
   guint64 done;
   GArray *latencies;
@@ -30,17 +28,11 @@ note_output (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
   Timing *timing = data;
   GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER (info);
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-  gboolean mark =
-      (timing->done += timing->group) == WARM_UP || timing->done == WARM_UP + timing->frames;
+  gboolean mark = ++timing->done == WARM_UP || timing->done == WARM_UP + timing->frames;
   GstMapInfo map;
 
-  if (!gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_CUBE)) {
-    if (gst_buffer_map (buffer, &map, GST_MAP_READ))
-      gst_buffer_unmap (buffer, &map);
-  } else if (mark) {
-    gst_cube_memory_synchronize (gst_buffer_peek_memory (buffer, 0), NULL);
-  }
+  if (gst_buffer_map (buffer, &map, GST_MAP_READ))
+    gst_buffer_unmap (buffer, &map);
 
   GstClockTime latency = gst_util_get_timestamp () - GST_BUFFER_PTS (buffer);
   if (timing->paced && timing->done > WARM_UP)
@@ -70,37 +62,6 @@ get_sink_pad (GstElement *pipeline, const gchar *name)
   g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (pipeline), name);
 
   return gst_element_get_static_pad (element, "sink");
-}
-
-/* A camera writes by DMA, so the buffers are filled once and then sent again and again. */
-static GPtrArray *
-make_frames (GstPad *pad, GstCaps *caps, gsize size, gboolean from_pool)
-{
-  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
-  g_autoptr (GstBufferPool) pool = NULL;
-  GPtrArray *frames = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
-  g_autoptr (GstAllocator) allocator = NULL;
-  GstMapInfo map;
-
-  if (from_pool && gst_pad_query (pad, query))
-    gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
-  if (gst_query_get_n_allocation_pools (query)) {
-    gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
-    gst_buffer_pool_set_active (pool, TRUE);
-  }
-  while (frames->len < CLAMP (OWN_BYTES / size, 4, 256)) {
-    GstBuffer *frame = NULL;
-    if (!pool || gst_buffer_pool_acquire_buffer (pool, &frame, NULL) != GST_FLOW_OK)
-      frame = gst_buffer_new_allocate (allocator, size, NULL);
-    gst_buffer_map (frame, &map, GST_MAP_WRITE);
-    for (gsize i = 0; i < map.size / 2; i++)
-      ((guint16 *) map.data)[i] = 200 + (i * 7919 + frames->len) % 3800;
-    gst_buffer_unmap (frame, &map);
-    g_ptr_array_add (frames, frame);
-  }
-  if (pool)
-    gst_buffer_pool_set_active (pool, FALSE);
-  return frames;
 }
 
 static void
@@ -136,28 +97,6 @@ count_bytes_held (GstCubeDevice *device)
   return g_ascii_strtoull (strchr (pages, ' '), NULL, 10) * getpagesize () + status.reserved;
 }
 
-/* The time of a bare copy from pinned memory. */
-static GstClockTime
-time_copy (GstCubeDevice *device, gsize size)
-{
-  g_autoptr (GstCubeStream) stream = gst_cube_stream_new (device, NULL);
-  g_autoptr (GstMemory) from =
-      gst_cube_allocator_alloc (gst_cube_allocator_get_pinned (device), size, NULL);
-  g_autoptr (GstMemory) to = gst_cube_allocator_alloc (gst_cube_allocator_get (device), size, NULL);
-  GstCubeView source, target;
-  GstClockTime start = 0;
-
-  gst_cube_memory_get_view (from, &source);
-  gst_cube_memory_get_view (to, &target);
-  for (guint round = 0; round < 2; round++) {
-    start = gst_util_get_timestamp ();
-    for (guint i = 0; i < WARM_UP; i++)
-      gst_cube_stream_copy (stream, target.pointer, source.pointer, size, NULL);
-    gst_cube_stream_synchronize (stream, NULL);
-  }
-  return (gst_util_get_timestamp () - start) / WARM_UP;
-}
-
 int
 main (int argc, char **argv)
 {
@@ -165,19 +104,18 @@ main (int argc, char **argv)
 
   g_autoptr (GError) error = NULL;
   g_autoptr (GstElement) pipeline =
-      argc > 7 ? gst_parse_launchv ((const gchar **) argv + 7, &error) : NULL;
+      argc > 6 ? gst_parse_launchv ((const gchar **) argv + 6, &error) : NULL;
   GstCubeDevice *device = pipeline && !error ? gst_cube_device_find ("auto", &error) : NULL;
   if (!device) {
-    g_printerr ("%s\n",
-        error ? error->message : "usage: time-camera MEMORY RATE FRAMES GROUP BYTES CAPS ...");
+    g_printerr (
+        "%s\n", error ? error->message : "usage: time-camera MEMORY RATE FRAMES BYTES CAPS ...");
     return 1;
   }
 
   guint64 rate = g_ascii_strtoull (argv[2], NULL, 10);
-  Timing timing = { g_ascii_strtoull (argv[3], NULL, 10), g_ascii_strtoull (argv[4], NULL, 10),
-    rate > 0, .latencies = g_array_new (FALSE, FALSE, sizeof (GstClockTime)),
-    .marks = g_async_queue_new () };
-  g_autoptr (GstCaps) caps = gst_caps_from_string (argv[6]);
+  Timing timing = { g_ascii_strtoull (argv[3], NULL, 10), rate > 0,
+    .latencies = g_array_new (FALSE, FALSE, sizeof (GstClockTime)), .marks = g_async_queue_new () };
+  g_autoptr (GstCaps) caps = gst_caps_from_string (argv[5]);
   g_autoptr (GstPad) in = get_sink_pad (pipeline, "in");
   g_autoptr (GstPad) out = get_sink_pad (pipeline, "out");
   GstSegment segment;
@@ -191,8 +129,11 @@ main (int argc, char **argv)
   gst_pad_send_event (in, gst_event_new_caps (caps));
   gst_pad_send_event (in, gst_event_new_segment (&segment));
 
-  g_autoptr (GPtrArray) frames =
-      make_frames (in, caps, g_ascii_strtoull (argv[5], NULL, 10), g_str_equal (argv[1], "pool"));
+  g_autoptr (GstQuery) offer = gst_query_new_allocation (caps, TRUE);
+  if (g_str_equal (argv[1], "pool"))
+    gst_pad_query (in, offer);
+
+  g_autoptr (GPtrArray) frames = camera_frames_new (offer, g_ascii_strtoull (argv[4], NULL, 10));
   for (guint i = 0; i < WARM_UP; i++)
     send_frame (in, frames, i, gst_util_get_timestamp ());
   g_async_queue_pop (timing.marks);
@@ -210,10 +151,9 @@ main (int argc, char **argv)
   GstClockTime elapsed = gst_util_get_timestamp () - start;
   guint64 late_bytes = count_bytes_held (device);
   gst_element_set_state (pipeline, GST_STATE_NULL);
-  g_print ("{\"elapsed\": %" G_GUINT64_FORMAT ", \"bare-copy\": %" G_GUINT64_FORMAT
-           ", \"early-bytes\": %" G_GUINT64_FORMAT ", \"late-bytes\": %" G_GUINT64_FORMAT
-           ", \"latencies\": [",
-      elapsed, time_copy (device, gst_buffer_get_size (frames->pdata[0])), early_bytes, late_bytes);
+  g_print ("{\"elapsed\": %" G_GUINT64_FORMAT ", \"early-bytes\": %" G_GUINT64_FORMAT
+           ", \"late-bytes\": %" G_GUINT64_FORMAT ", \"latencies\": [",
+      elapsed, early_bytes, late_bytes);
   for (guint i = 0; i < timing.latencies->len; i++)
     g_print (
         "%s%" G_GUINT64_FORMAT, i ? "," : "", g_array_index (timing.latencies, GstClockTime, i));

@@ -29,6 +29,7 @@ SHAPES = {
 STAGES = {
     "cal": "calibrate(dark=dark.npy, white=white.npy)",
     "calpx": "calibrate(dark=dark.npy, white=white.npy, per=pixel)",
+    "correct": "correct(sensor.xml)",
     "bands": "bands(500..800)",
     "log": "math(-log10(x))",
     "ratio": "math((R800-R670)/(R800+R670))",
@@ -64,8 +65,9 @@ STAGES = {
     "stretch": "rgb(R640, R550, R460)",
     "colorize": "colorize(map=gray, range=-1..1)",
     "pixel": "pixel(snv.c)",
+    "kernel": "kernel(edges.cu, entry=edges, bands=1)",
 }
-WITH_LIBRARY = {"linear", "sam", "unmix", "nnls", "fcls", "mf", "ace"}
+WITH_LIBRARY = {"correct", "linear", "sam", "unmix", "nnls", "fcls", "mf", "ace"}
 STATISTICS = {"rx", "mf", "ace", "pca", "mnf"}
 # Each chain, and the frames that it is given.
 CHAINS = {
@@ -86,8 +88,8 @@ CHAINS = {
     "continuum": "4k-25 U16 bil, 138 F32 bip, odd-285 U16 bsq, 978 U16 bip",
     "resample": "138 U16 bil, 978 F32 bip",
     "cal linear3": "4k-25 U8 bsq, 978 U16 bip",
-    # This is also the kernel that `correct` makes.
-    "calpx linear25": "mosaic U16 bsq",
+    "calpx correct25": "mosaic U16 bsq",
+    "cal correct25": "4k-25 U8 bsq",
     "cal linear64": "138 U16 bip, odd-285 F32 bil",
     "sam3": "odd-285 U8 bip, 978 F32 bsq",
     "sam64": "138 F32 bip, 285 U16 bsq",
@@ -126,7 +128,26 @@ CHAINS = {
     "stretch": "4k-25 U8 bsq, 285 U16 bil",
     "ratio colorize": "4k-25 F32 bil",
     "pixel": "4k-25 U16 bip, 138 F32 bil",
+    "kernel": "4k-25 U16 bsq, 138 F32 bil",
 }
+
+
+def describe_sensor(wavelengths: Any, matrix: Any) -> str:
+    """As much of an imec calibration file as `correct` needs, for a tile of 5 by 5."""
+    bands = "".join(
+        f'<band index="{cell}"><peak><wavelength_nm>{nm}</wavelength_nm></peak></band>'
+        for cell, nm in enumerate(wavelengths)
+    )
+    corrected = "".join(
+        f"<virtual_band><wavelength_nm>{nm}</wavelength_nm><fwhm_nm>10</fwhm_nm>"
+        f"<coefficients>{', '.join(map(str, row))}</coefficients></virtual_band>"
+        for nm, row in zip(wavelengths, matrix, strict=True)
+    )
+    return (
+        '<sensor_calibration><filter_zone layout="MOSAIC"><pattern_width>5</pattern_width>'
+        f"<pattern_height>5</pattern_height><bands>{bands}</bands></filter_zone>"
+        f"<correction_matrix>{corrected}</correction_matrix></sensor_calibration>"
+    )
 
 
 @dataclass(frozen=True)
@@ -204,10 +225,11 @@ class Case:
         return inputs
 
     def write_inputs(self, folder: Path) -> None:
-        folder.mkdir()
-        shutil.copy(ROOT / "examples" / "kernels" / "snv.c", folder)
+        shutil.copytree(ROOT / "examples" / "kernels", folder)
         for name, array in self.inputs().items():
-            if name == "library":
+            if name == "library" and "correct" in self.words:
+                (folder / "sensor.xml").write_text(describe_sensor(self.wavelengths, array))
+            elif name == "library":
                 header = ",".join(["wavelength", *(f"s{i}" for i in range(len(array)))])
                 table = np.column_stack([self.wavelengths, array.T])
                 np.savetxt(folder / "library.csv", table, "%.9g", ",", header=header, comments="")
@@ -226,13 +248,20 @@ class Case:
         return self.width * self.height * pixel * share * reads
 
     def least_multiply_adds(self) -> float:
-        """Those of the matrix products. A filter before a product is folded into it."""
+        """Those of the matrix products, and of a filter that cannot be folded into one.
+
+        A filter folds into a product that follows it, but snv needs the filtered spectrum's
+        deviation, if only to tell that it is flat and has no result. The cheapest way to that, for
+        a first derivative of any window, is two running sums: four operations a sample, and one to
+        square it. No other arithmetic is counted.
+        """
         triangle = self.bands / 2
         triangles = {"rx": 2, "ace": 2, "mnf": 2, "mf": 1, "pca": 1}
         per_sample = sum(
             triangles.get(word, 0) * triangle + (n if word in WITH_LIBRARY | STATISTICS else 0)
             for word, n in self.stages
         )
+        per_sample += 5 * ({"savgol", "snv"} <= self.words)
         return self.width * self.height * self.bands * per_sample
 
 

@@ -156,6 +156,16 @@ class Stages:
 
     pixel = snv
 
+    def kernel(self, _: int) -> Stage:
+        def edges(x: Any) -> Any:
+            x = x.float()
+            squares = torch.zeros_like(x[..., 0])
+            squares[:, :-1] = x.diff(dim=1).square_().mean(-1)
+            squares[:-1] += x.diff(dim=0).square_().mean(-1)
+            return squares.sqrt_()[..., None]
+
+        return edges
+
     def normalize(self, _: int) -> Stage:
         return lambda x: functional.normalize(x.float(), dim=-1)
 
@@ -182,6 +192,8 @@ class Stages:
 
     def linear(self, _: int) -> Stage:
         return lambda x: x.float() @ self.library.T
+
+    correct = linear
 
     def sam(self, _: int) -> Stage:
         unit = functional.normalize(self.library, dim=-1).T
