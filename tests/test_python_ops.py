@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import mmap
 import pickle
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -145,6 +146,39 @@ def test_a_tensor_without_samples_is_refused():
     if not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     assert "in locate" in execute(binding.command(program), check=False).stderr
+
+
+def test_a_call_is_not_mistaken_for_the_last():
+    torch = pytest.importorskip("torch")
+    ops, nm = gstcube.Ops("math(R500 + 1)"), np.array([500.0, 600, 700])
+    tensor = torch.arange(27.0, device="cpu" if DEVICE == "host" else DEVICE).reshape(3, 3, 3)
+
+    def check(array, band):
+        for _ in range(3):
+            np.testing.assert_array_equal(ops(array, wavelengths=nm), array[..., [band]].cpu() + 1)
+
+    for other in tensor * 2, tensor.mT, tensor[:2], tensor[1:], tensor.int(), tensor.cpu():
+        check(tensor, 0)
+        check(other, 0)
+    nm -= 100
+    check(tensor.cpu(), 1)
+    assert ops(tensor.cpu(), wavelengths=nm, exposure=5).exposure == 5
+    with pytest.raises(gstcube.OpsError, match="wavelengths"):
+        ops(tensor.cpu())
+
+
+@pytest.mark.parametrize("file", ["white.hdr", "camera.hdr"])
+def test_calls_in_a_row_on_a_tensor_notice_a_changed_file(file):
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor([[[2.0, 4.0]]], device="cpu" if DEVICE == "host" else DEVICE)
+    ops = gstcube.Ops("calibrate(white=white.hdr) | bands(R500)")
+    envi.write("white.hdr", np.ones((1, 1, 2), np.float32), "bil")
+    envi.write("camera.hdr", np.ones((1, 1, 2), np.float32), "bil", wavelength=[500, 600])
+    assert [np.asarray(ops(tensor, wavelengths="camera.hdr")).item() for _ in range(3)] == [2] * 3
+    more = {"wavelength": [400, 500]} if file == "camera.hdr" else {}
+    envi.write(file, np.full((1, 1, 2), 0.5, np.float32), "bil", **more)
+    time.sleep(0.002)
+    assert np.asarray(ops(tensor, wavelengths="camera.hdr")).item() == 4
 
 
 @pytest.mark.parametrize("micrometres", [[0.45, 0.55, 0.65], "0.45..0.65"])

@@ -104,6 +104,19 @@ def test_ops_keep_to_the_current_stream_and_do_not_wait(library, ops):
         assert np.unique(library.download(library.from_dlpack(result) + 0)) == [6]
 
 
+def test_calls_in_a_row_follow_a_change_of_stream(library):
+    ops, array = gstcube.Ops("math(x + 1)"), zeros(library)
+    side = library.new_stream()
+    with side:
+        ops(array).synchronize()
+    for _ in range(3):
+        ops(array).synchronize()
+    with side:
+        library.sleep()
+        array += 5
+        assert np.unique(ops(array)) == [6]
+
+
 def test_statistics_keep_to_it_too(library):
     samples = np.random.default_rng(0).random(SHAPE, np.float32)
     ops = gstcube.Ops("rx")

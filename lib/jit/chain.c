@@ -241,6 +241,8 @@ join_results (GstCubeChain *chain, GstBuffer *input, GError **error)
   }
   if (!gst_cube_memory_begin (memory, GST_MAP_READ, run->stream, error))
     return NULL;
+  if (memory == gst_buffer_peek_memory (first, 0))
+    return g_queue_pop_head (&chain->results);
   return gst_cube_frame_new (
       g_steal_pointer (&memory), first, gst_buffer_get_cube_meta (first)->first_line, lines);
 }

@@ -21,11 +21,19 @@ frame_of (GstMemory *memory, GstBuffer *model, const GError *error)
   return core_wrap_buffer (buffer, NULL);
 }
 
-/* The caller keeps the bytes for as long as the buffer, and uses it only on their own stream. */
+PyObject *
+core_borrow (GstCubeDevice *device, gpointer pointer, gsize size)
+{
+  g_autoptr (GError) error = NULL;
+  GstMemory *memory = gst_cube_memory_new_wrapped (
+      device, GST_MEMORY_FLAG_READONLY, pointer, size, NULL, NULL, NULL, &error);
+
+  return frame_of (memory, NULL, error);
+}
+
 static PyObject *
 buffer_wrap (PyObject *module, PyObject *arguments)
 {
-  g_autoptr (GError) error = NULL;
   GstCubeDevice *device;
   gpointer pointer;
   Py_ssize_t size;
@@ -36,11 +44,10 @@ buffer_wrap (PyObject *module, PyObject *arguments)
     return NULL;
 
   /* A GPU would read pinned bytes of the caller's later on; plain ones are staged at once. */
-  GstMemory *memory = resident
-      ? gst_cube_memory_new_wrapped (
-            device, GST_MEMORY_FLAG_READONLY, pointer, size, NULL, NULL, NULL, &error)
-      : gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, pointer, size, 0, size, NULL, NULL);
-  return frame_of (memory, NULL, error);
+  return resident ? core_borrow (device, pointer, size)
+                  : frame_of (gst_memory_new_wrapped (
+                                  GST_MEMORY_FLAG_READONLY, pointer, size, 0, size, NULL, NULL),
+                        NULL, NULL);
 }
 
 static PyObject *

@@ -41,6 +41,9 @@ typedef struct {
 /* Takes @object; if that is NULL, raises @error. */
 PyObject *core_wrap (const gchar *kind, gpointer object, GDestroyNotify free, const GError *error);
 PyObject *core_wrap_buffer (GstBuffer *buffer, const GError *error);
+/* buffers.c: the caller keeps the bytes for as long as the buffer, and uses it only on their own
+ * stream. */
+PyObject *core_borrow (GstCubeDevice *device, gpointer pointer, gsize size);
 Handle *core_unwrap (PyObject *capsule, const gchar *kind);
 
 /* Converters for PyArg_ParseTuple(), which give borrowed values. */
@@ -54,6 +57,7 @@ Handle *core_unwrap (PyObject *capsule, const gchar *kind);
 CONVERTER (buffer, handle->object)
 CONVERTER (stream, handle->object)
 CONVERTER (plan, handle->object)
+CONVERTER (pattern, handle->object)
 CONVERTER (chain, handle)
 CONVERTER (client, handle)
 CONVERTER (server, handle)

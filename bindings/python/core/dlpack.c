@@ -129,31 +129,105 @@ dlpack_inspect (PyObject *module, PyObject *arguments)
 }
 
 /* Many times faster than __dlpack__(), and it names the library's current stream. */
+static const DLExchange *
+get_exchange (PyObject *capsule)
+{
+  const DLExchange *api = PyCapsule_IsValid (capsule, "dlpack_exchange_api")
+      ? PyCapsule_GetPointer (capsule, "dlpack_exchange_api")
+      : NULL;
+
+  return api && api->version.major == 1 && api->view ? api : NULL;
+}
+
+static gboolean
+look_at (const DLExchange *api, PyObject *array, DLTensor *tensor, gpointer *stream)
+{
+  *stream = NULL;
+  return api->view (array, tensor) == 0 &&
+      (tensor->device_type != DL_CUDA ||
+          api->current_stream (DL_CUDA, tensor->device_id, stream) == 0);
+}
+
 static PyObject *
 dlpack_exchange (PyObject *module, PyObject *arguments)
 {
   PyObject *capsule, *array;
-  gpointer stream = NULL;
+  gpointer stream;
   DLTensor tensor;
 
   if (!PyArg_ParseTuple (arguments, "OO", &capsule, &array))
     return NULL;
 
-  const DLExchange *api = PyCapsule_IsValid (capsule, "dlpack_exchange_api")
-      ? PyCapsule_GetPointer (capsule, "dlpack_exchange_api")
-      : NULL;
-  if (!api || api->version.major != 1 || !api->view)
+  const DLExchange *api = get_exchange (capsule);
+  if (!api)
     Py_RETURN_NONE;
-  if (api->view (array, &tensor) != 0 ||
-      (tensor.device_type == DL_CUDA &&
-          api->current_stream (DL_CUDA, tensor.device_id, &stream) != 0))
+  return look_at (api, array, &tensor, &stream) ? describe_tensor (&tensor, stream) : NULL;
+}
+
+/* All that is known of a tensor but its address. It has no padding, so memcmp() compares it. */
+typedef struct {
+  int64_t device_type, device_id, stream, code, bits, lanes, shape[3], strides[3];
+} Form;
+
+typedef struct {
+  const DLExchange *api; /* which lasts as long as the process */
+  Form form;
+  GstCubeDevice *device;
+  Py_ssize_t size;
+} Pattern;
+
+/* Returns NULL if it is no cube, and if it has raised. */
+static gpointer
+find_samples (const DLExchange *api, PyObject *array, Form *form)
+{
+  gpointer stream;
+  DLTensor tensor;
+
+  if (!look_at (api, array, &tensor, &stream) || tensor.ndim != 3 || !tensor.strides)
     return NULL;
-  return describe_tensor (&tensor, stream);
+  *form = (Form){ tensor.device_type, tensor.device_id, (gintptr) stream, tensor.code, tensor.bits,
+    tensor.lanes };
+  memcpy (form->shape, tensor.shape, sizeof form->shape);
+  memcpy (form->strides, tensor.strides, sizeof form->strides);
+  return tensor.data ? (guint8 *) tensor.data + tensor.byte_offset : NULL;
+}
+
+static PyObject *
+pattern_new (PyObject *module, PyObject *arguments)
+{
+  PyObject *capsule, *array;
+  Pattern pattern;
+
+  if (!PyArg_ParseTuple (
+          arguments, "OOnO&", &capsule, &array, &pattern.size, to_device, &pattern.device))
+    return NULL;
+  if ((pattern.api = get_exchange (capsule)) && find_samples (pattern.api, array, &pattern.form))
+    return core_wrap ("pattern", g_memdup2 (&pattern, sizeof pattern), g_free, NULL);
+  return PyErr_Occurred () ? NULL : Py_NewRef (Py_None);
+}
+
+/* The array is of the type that the pattern was made from. It is borrowed only if it fits. */
+static PyObject *
+pattern_borrow (PyObject *module, PyObject *arguments)
+{
+  const Pattern *pattern;
+  PyObject *array;
+  Form form;
+
+  if (!PyArg_ParseTuple (arguments, "O&O", to_pattern, &pattern, &array))
+    return NULL;
+
+  gpointer samples = find_samples (pattern->api, array, &form);
+  if (samples && memcmp (&form, &pattern->form, sizeof form) == 0)
+    return core_borrow (pattern->device, samples, pattern->size);
+  return PyErr_Occurred () ? NULL : Py_NewRef (Py_None);
 }
 
 PyMethodDef core_dlpack_functions[] = {
   FUNCTION (dlpack_export),
   FUNCTION (dlpack_inspect),
   FUNCTION (dlpack_exchange),
+  FUNCTION (pattern_new),
+  FUNCTION (pattern_borrow),
   { NULL },
 };

@@ -101,7 +101,7 @@ core_wrap (const gchar *kind, gpointer object, GDestroyNotify free, const GError
     return core_raise (error);
 
   Handle *handle = g_new (Handle, 1);
-  *handle = (Handle){ object, free, .slow = !g_str_equal (kind, "buffer") };
+  *handle = (Handle){ object, free, .slow = free != g_free && !g_str_equal (kind, "buffer") };
   g_mutex_init (&handle->lock);
   return PyCapsule_New (handle, kind, free_handle);
 }

@@ -94,10 +94,14 @@ def _export(array: Any) -> tuple[object, "_core.Tensor"]:
     return capsule, _core.dlpack_inspect(capsule, UNKNOWN_STREAM if stream is None else stream)
 
 
+def exchange_api(array: Any) -> Any:
+    return getattr(type(array), "__dlpack_c_exchange_api__", None)
+
+
 def locate(array: Any) -> Located:
     """Copies only samples that are in none of the layouts, or that NumPy has to convert."""
     owner = array
-    api = getattr(type(array), "__dlpack_c_exchange_api__", None)
+    api = exchange_api(array)
     if isinstance(array, np.ndarray):
         return _locate_on_host(array)
     if not (tensor := api and _core.dlpack_exchange(api, array)):

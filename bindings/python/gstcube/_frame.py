@@ -290,7 +290,7 @@ def _unpickle(
 class Input:
     """A frame or an array, as a buffer for work on `stream` that is queued before `finish`."""
 
-    __slots__ = ("buffer", "info", "lines", "must_wait", "ordinal", "owner", "stream")
+    __slots__ = ("buffer", "in_place", "info", "lines", "must_wait", "ordinal", "owner", "stream")
 
     def __init__(
         self,
@@ -301,6 +301,8 @@ class Input:
         describer: Describer,
     ) -> None:
         self.must_wait = False
+        self.in_place = False
+        """The buffer is the array's own samples, and any thread would be given this stream."""
         if isinstance(array, Frame):
             # Its tensors' streams are unknown, and their next write must not overtake this read.
             self.must_wait = array._lent and array._ordinal != HOST
@@ -321,6 +323,7 @@ class Input:
             self.ordinal = _devices.choose(device)
             self.stream = _devices.own_stream(self.ordinal)
             self.buffer = _core.buffer_wrap(address, size, self.ordinal, self.ordinal == HOST)
+            self.in_place = self.owner is array and self.ordinal == HOST
             return info
 
         # On the array's own stream, its library's later work and its reuse come after ours.
@@ -335,6 +338,8 @@ class Input:
         if self.ordinal != holder:
             self.buffer = self.copy()
             self.stream = _devices.own_stream(self.ordinal)
+        else:
+            self.in_place = self.owner is array and handle != _arrays.PER_THREAD_STREAM
         return info
 
     def finish(self, result: "_core.Buffer") -> "_core.Buffer":

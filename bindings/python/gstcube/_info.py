@@ -88,35 +88,32 @@ def check_nanometres(info: Info) -> None:
         )
 
 
-Frozen = tuple[tuple[str, Any], ...]
+# Each keyword and its value; a vector of numbers is its type and its bytes.
+Frozen = list[tuple[Any, ...]]
 
 
-def _freeze(description: Mapping[str, Any]) -> Frozen:
+def freeze(description: Mapping[str, Any]) -> Frozen:
     """A key that changes when an array in the description does. This runs for every frame."""
-    items = []
+    items: Frozen = []
     for name, value in description.items():
         if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "biuf":
-            value = _Packed((value.dtype, value.tobytes()))
-        elif isinstance(value, list | range):
-            value = tuple(value)
-        elif hasattr(value, "tolist"):
-            value = value.tolist()
-            value = tuple(value) if isinstance(value, list) else value
-        if value is not None:
-            items.append((name, value))
-    return tuple(items)
+            items.append((name, value.dtype, value.tobytes()))
+        elif value is not None:
+            value = value.tolist() if hasattr(value, "tolist") else value
+            items.append((name, tuple(value) if isinstance(value, (list, range)) else value))
+    return items
 
 
-class _Packed(tuple[np.dtype[Any], bytes]):
-    """A vector's type and bytes."""
+def _thaw(description: Frozen) -> dict[str, Any]:
+    return {
+        name: np.frombuffer(parts[1], parts[0]).tolist() if len(parts) == 2 else parts[0]
+        for name, *parts in description
+    }
 
-    __slots__ = ()
 
-
-def _vector(name: str, value: Any, bands: int) -> tuple[Any, ...]:
-    items = np.frombuffer(value[1], value[0]).tolist() if isinstance(value, _Packed) else value
+def _vector(name: str, items: Any, bands: int) -> tuple[Any, ...]:
     if not isinstance(items, tuple | list):
-        raise TypeError(f"{name} must be a sequence, not {type(value).__name__}")
+        raise TypeError(f"{name} must be a sequence, not {type(items).__name__}")
     if name != "class_names" and len(items) != bands:
         raise FrameError(
             f"{name} has {len(items)} items for {bands} bands; give one for each, and an array "
@@ -134,8 +131,7 @@ def _numbers(name: str, value: Any, bands: int) -> tuple[float, ...]:
 
 def _bad_numbers(value: Any, bands: int) -> tuple[int, ...]:
     # Numbers could count from 0 or from 1, and in ENVI's bbl a 1 is a good band.
-    marks = np.frombuffer(value[1], value[0]) if isinstance(value, _Packed) else np.asarray(value)
-    if marks.dtype != bool:
+    if np.asarray(value).dtype != bool:
         raise TypeError(
             "bad_bands must be a mask of bools that is true where a band is bad, or text such as "
             '"1,5..9,1350..1450nm", which counts from 1'
@@ -143,11 +139,11 @@ def _bad_numbers(value: Any, bands: int) -> tuple[int, ...]:
     return tuple(i + 1 for i, bad in enumerate(_vector("bad_bands", value, bands)) if bad)
 
 
-def _describe(base: Info, description: Frozen) -> Info:
+def _describe(base: Info, description: dict[str, Any]) -> Info:
     """The info with `base`'s fields, and what the description says in their place."""
     fields, bands = dict(base.fields), base.bands
     texts: dict[str, str] = {}
-    for name, value in description:
+    for name, value in description.items():
         field = name.replace("_", "-")
         if name in ("wavelengths", "bad_bands") and isinstance(value, str | os.PathLike):
             texts[name] = os.fspath(value)
@@ -162,7 +158,7 @@ def _describe(base: Info, description: Frozen) -> Info:
         else:
             raise TypeError(f"unexpected keyword argument {name!r}")
     info = info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
-    if "wavelengths" in dict(description):
+    if "wavelengths" in description:
         check_nanometres(info)
     return info
 
@@ -172,18 +168,18 @@ class Describer:
 
     def __init__(self) -> None:
         self._known: tuple[tuple[Info, Frozen, Info], ...] = ()
-        self._watch = Watch()
+        self.watch = Watch()
 
     def describe(self, base: Info, description: Mapping[str, Any]) -> Info:
-        frozen = _freeze(description)
-        if self._watch.stamps and monotonic() >= self._watch.due and self._watch.has_changed():
+        frozen = freeze(description)
+        if self.watch.stamps and monotonic() >= self.watch.due and self.watch.has_changed():
             self._known = ()
         # Comparing wavelengths is much faster than hashing them.
         for known_base, known, info in self._known:
             if known_base is base and known == frozen:
                 return info
         if isinstance(path := description.get("wavelengths"), str | os.PathLike):
-            self._watch.add([os.fspath(path)])
-        info = _describe(base, frozen)
+            self.watch.add([os.fspath(path)])
+        info = _describe(base, _thaw(frozen))
         self._known = (base, frozen, info), *self._known[: KEPT - 1]
         return info

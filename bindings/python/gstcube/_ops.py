@@ -3,14 +3,15 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Unpack
 
-from gstcube import _core, _devices
+from gstcube import _arrays, _core, _devices
 from gstcube._devices import Device
 from gstcube._errors import FrameError, warn
 from gstcube._frame import Frame, Input, frame_of
-from gstcube._info import KEPT, Describer, Description, Info, info_of
+from gstcube._info import KEPT, Describer, Description, Frozen, Info, freeze, info_of
 from gstcube._watch import Watch
 
 MAX_MEMORY = _core.MAX_MEMORY >> 20
@@ -33,6 +34,19 @@ class _Plan:
             warn(warning)
 
 
+@dataclass(slots=True)
+class _Precedent:
+    """What a call found out, which is most of its work when the frame is small. It holds for
+    tensors of the same type and form, described alike, until files are due to be looked at."""
+
+    type: type
+    pattern: "_core.Pattern"
+    description: Frozen
+    due: float
+    chain: "_core.Chain"
+    output: Info
+
+
 class Ops:
     """A chain in the syntax of `cudakernelfilter`, to be called on arrays or frames.
 
@@ -51,6 +65,7 @@ class Ops:
         self._warned_of_saturation = False
         self._describer = Describer()
         self._watch = Watch()
+        self._last: _Precedent | None = None
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -63,7 +78,7 @@ class Ops:
             plan = plan_for(info)
             return plan, _core.chain_new(plan.handle, stream, limit)
 
-        self._plan, self._load = plan_for, load
+        self._plan, self._load, self._last = plan_for, load, None
 
     def __repr__(self) -> str:
         return f"gstcube.Ops({self.text!r})"
@@ -80,6 +95,17 @@ class Ops:
         On a GPU the work is queued on the current stream of the array's library, and the call
         returns at once.
         """
+        last = self._last
+        if (
+            last
+            and type(array) is last.type
+            and exposure is None
+            and monotonic() < last.due
+            and freeze(description) == last.description
+            and (buffer := _core.pattern_borrow(last.pattern, array))
+        ):
+            return self._result(_core.chain_apply(last.chain, buffer), last.output)
+
         given = Input(array, self._device, exposure, description, self._describer)
         if monotonic() >= self._watch.due and self._watch.has_changed():
             self._start_afresh()
@@ -89,8 +115,24 @@ class Ops:
                 "the frame is a strip of an image, and these ops need its other lines too; "
                 "give all the frames to Ops.map"
             )
-        (result,), messages, copies, saturated = _core.chain_apply(chain, given.buffer)
-        frame = frame_of(given.finish(result), plan.output)
+        self._last = self._remember(array, description, given, chain, plan.output)
+        outcome = _core.chain_apply(chain, given.buffer)
+        given.finish(outcome[0][0])
+        return self._result(outcome, plan.output)
+
+    def _remember(
+        self, array: Any, description: Description, given: Input, chain: "_core.Chain", output: Info
+    ) -> _Precedent | None:
+        api = given.in_place and _arrays.exchange_api(array)
+        size = given.lines * given.info.line_size
+        if not api or not (pattern := _core.pattern_new(api, array, size, given.ordinal)):
+            return None
+        due = min(self._watch.due, self._describer.watch.due)
+        return _Precedent(type(array), pattern, freeze(description), due, chain, output)
+
+    def _result(self, outcome: "_core.Outcome", info: Info) -> Frame:
+        (buffer,), messages, copies, saturated = outcome
+        frame = frame_of(buffer, info)
         if messages or copies or saturated:
             frame.messages = messages
             self._account(copies, saturated)
