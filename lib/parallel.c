@@ -138,6 +138,45 @@ gst_cube_parallel_for (gsize count, gsize share, GstCubeShareFunc func, gconstpo
 }
 
 typedef struct {
+  GstCubeTryFunc func;
+  gconstpointer data;
+  GMutex lock;
+  atomic_size_t failed_at;
+  GError *error;
+} Attempt;
+
+static void
+try_share (gsize first, gsize end, gconstpointer data)
+{
+  Attempt *attempt = (Attempt *) data;
+  g_autoptr (GError) error = NULL;
+
+  if (first > attempt->failed_at || attempt->func (first, end, attempt->data, &error))
+    return;
+  g_mutex_lock (&attempt->lock);
+  if (first < attempt->failed_at) {
+    attempt->failed_at = first;
+    g_clear_error (&attempt->error);
+    attempt->error = g_steal_pointer (&error);
+  }
+  g_mutex_unlock (&attempt->lock);
+}
+
+gboolean
+gst_cube_parallel_try (
+    gsize count, gsize share, GstCubeTryFunc func, gconstpointer data, GError **error)
+{
+  Attempt attempt = { func, data, .failed_at = count };
+
+  g_mutex_init (&attempt.lock);
+  gst_cube_parallel_for (count, share, try_share, &attempt);
+  g_mutex_clear (&attempt.lock);
+  if (attempt.error)
+    g_propagate_error (error, attempt.error);
+  return attempt.failed_at == count;
+}
+
+typedef struct {
   guint8 *to;
   const guint8 *from;
 } Copy;

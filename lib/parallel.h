@@ -15,5 +15,12 @@ void gst_cube_parallel_for (gsize count, gsize share, GstCubeShareFunc func, gco
 void gst_cube_parallel_for_runs (
     gsize count, gsize share, GstCubeShareFunc func, gconstpointer data);
 
+typedef gboolean (*GstCubeTryFunc) (gsize first, gsize end, gconstpointer data, GError **error);
+
+/* As gst_cube_parallel_for(), for work that can fail. The error is that of the first range that
+ * does, whichever thread came to it first. Later ranges may be left out. */
+gboolean gst_cube_parallel_try (
+    gsize count, gsize share, GstCubeTryFunc func, gconstpointer data, GError **error);
+
 /* One core copies at a seventh of the rate at which a GPU can take the bytes. */
 void gst_cube_parallel_copy (gpointer to, gconstpointer from, gsize size);
