@@ -1,6 +1,7 @@
 /* The host device's memory: sealed memfds, which another process can map. */
 #include "device/host/host.h"
 #include "fail.h"
+#include "parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+#define HUGE_PAGE ((gsize) 2 << 20)
 
 static gboolean
 read_size (const gchar *key, guint64 *bytes, GError **error)
@@ -58,6 +64,47 @@ check_backend (const GstCubeSlab *slab, GError **error)
           error, UNAVAILABLE, "it is for a GPU's memory, and the host device's is shared by memfd");
 }
 
+/* At a multiple of HUGE_PAGE, which the kernel does not see to for a memfd. */
+static guint8 *
+map_aligned (gint fd, gsize size)
+{
+  guint8 *room = mmap (NULL, size + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  if (room == MAP_FAILED)
+    return MAP_FAILED;
+
+  gsize lead = -(guintptr) room % HUGE_PAGE;
+  if (mmap (room + lead, size, PROT_READ | PROT_WRITE,
+          MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0) == MAP_FAILED) {
+    munmap (room, size + HUGE_PAGE);
+    return MAP_FAILED;
+  }
+  munmap (room, lead);
+  munmap (room + lead + size, HUGE_PAGE - lead);
+  return room + lead;
+}
+
+static void
+collapse (gsize first, gsize end, gconstpointer data)
+{
+  guint8 *page = (guint8 *) data + first;
+
+  /* The kernel leaves an empty range alone. */
+  *page = 0;
+  (void) madvise (page, end - first, MADV_COLLAPSE);
+}
+
+/* In small pages, to fault a frame in and free it takes several times as long as to fill it. Few
+ * systems take mere advice for a memfd. Where all this fails, the pages stay small. */
+static void
+use_huge_pages (guint8 *memory, gsize size, gboolean shared)
+{
+  if (shared)
+    gst_cube_parallel_for (size, HUGE_PAGE, collapse, memory);
+  else
+    (void) madvise (memory, size, MADV_HUGEPAGE);
+}
+
 gboolean
 gst_cube_host_slab_alloc (GstCubeDevice *device, GstCubeSlab *slab, GError **error)
 {
@@ -74,14 +121,15 @@ gst_cube_host_slab_alloc (GstCubeDevice *device, GstCubeSlab *slab, GError **err
     return FAIL (error, NO_MEMORY,
         "the limits on files leave no room for more shared memory (see ulimit -n and -f)");
 
-  gpointer pointer = mmap (NULL, slab->size, PROT_READ | PROT_WRITE,
-      fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+  gpointer pointer = map_aligned (fd, slab->size);
   if (pointer == MAP_FAILED) {
     (void) FAIL (error, NO_MEMORY, "mmap failed on %s: %s", device->label, g_strerror (errno));
     if (fd >= 0)
       close (fd);
     return FALSE;
   }
+  if (slab->size > HUGE_PAGE)
+    use_huge_pages (pointer, slab->size, fd >= 0);
   slab->pointer = pointer;
   slab->backend = fd < 0 ? GST_CUBE_IPC_BACKEND_AUTO : GST_CUBE_IPC_BACKEND_MEMFD;
   slab->handle = fd;
