@@ -105,7 +105,9 @@ gst_cube_info_parse_wavelengths (GstCubeInfo *info, const gchar *text, GError **
   }
   if (small > count / 2)
     return FAIL (error, FRAME,
-        "the wavelengths %.40s must be in nm; multiply micrometres by 1000, as in 400..1000", text);
+        "the wavelengths %.20s..%.20s must be in nm; multiply micrometres by 1000, and any fwhm "
+        "too",
+        items[0], items[count - 1]);
   if (range) {
     gdouble first = numbers[0], span = numbers[1] - first;
     count = info->bands;

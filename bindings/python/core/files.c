@@ -89,7 +89,7 @@ writer_write (PyObject *module, PyObject *arguments)
 
   if (!PyArg_ParseTuple (arguments, "O&O&", to_writer, &writer, to_buffer, &buffer))
     return NULL;
-  EXCLUSIVELY (writer, gst_cube_writer_write (writer->object, buffer, &error));
+  EXCLUSIVELY (writer, gst_cube_writer_submit (writer->object, buffer, &error));
   return error ? core_raise (error) : Py_NewRef (Py_None);
 }
 

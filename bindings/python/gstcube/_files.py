@@ -1,19 +1,19 @@
 """Reading a cube, and running ops from file to file."""
 
 import contextlib
+import itertools
 import os
 import traceback
 from collections.abc import Callable, Iterator
 from typing import TypedDict, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from gstcube import _core, _devices
 from gstcube._devices import Device
 from gstcube._errors import FileError, warn
 from gstcube._frame import Frame, frame_of
-from gstcube._info import StrPath, check_nanometres, info_of
+from gstcube._info import Info, StrPath, info_of, wavelengths_text
 from gstcube._ops import MAX_MEMORY, Ops
 
 WHOLE = 2**31 - 1
@@ -40,15 +40,9 @@ class Feed:
         bad_bands: str | None = None,
         scale: float | None = None,
     ) -> None:
-        if isinstance(wavelengths, str | os.PathLike):
-            text = os.fspath(wavelengths)
-        elif wavelengths is not None:
-            text = ",".join(map(repr, np.asarray(wavelengths, float).ravel().tolist()))
-        else:
-            text = None
+        text = None if wavelengths is None else wavelengths_text(wavelengths)
         if scale is not None and not 0 < scale < float("inf"):
             raise ValueError(f"the scale is {scale}; give a positive number")
-        self._unchecked = text is not None
         self.handle: _core.Feed | None
         self.handle, self.length, warning, self.files = _core.feed_new(
             os.fsencode(location), _devices.choose(device), lines, text, bad_bands, scale or 0
@@ -58,11 +52,7 @@ class Feed:
 
     def __iter__(self) -> Iterator[Frame]:
         while item := _core.feed_pull(self.handle):
-            frame = frame_of(item[0], info_of(item[1]))
-            if self._unchecked:
-                check_nanometres(frame._info)
-                self._unchecked = False
-            yield frame
+            yield frame_of(item[0], info_of(item[1]))
 
     def close(self) -> None:
         self.handle = None
@@ -106,19 +96,11 @@ def process(
     ops = Ops(text, device=_devices.name_of(ordinal), max_memory=max_memory)
     with contextlib.closing(Feed(source, ordinal, 0, **supplement)) as feed:
         note_files(feed.files)
-
-        def frames() -> Iterator[Frame]:
-            for frame in feed:
-                note_files(ops._plan(frame._info).files)
-                yield frame
-
-        writer, info = _core.writer_new(os.fsencode(destination)), None
+        writer = _core.writer_new(os.fsencode(destination))
         try:
-            for result in ops.map(frames()):
-                if result._info is not info:
-                    info = result._info
-                    _core.writer_describe(writer, info.fields)
-                _core.writer_write(writer, result._buffer)
+            for info, frames in itertools.groupby(feed, lambda frame: frame._info):
+                note_files(ops._plan(info).files)
+                _write_results(writer, ops, ordinal, info, frames)
             _core.writer_finish(writer)
         except BaseException as error:
             # Whoever keeps the exception would keep the files from being written again.
@@ -127,3 +109,22 @@ def process(
         finally:
             del writer
             ops._plan.cache_clear()
+
+
+def _write_results(
+    writer: "_core.Writer", ops: Ops, ordinal: int, info: Info, frames: Iterator[Frame]
+) -> None:
+    """Not through `Ops.map`, which copies a frame that the ops leave as it is."""
+    plan = ops._plan(info)
+    chain = _core.chain_new(plan.handle, _core.stream_new(ordinal), ops._max_memory)
+
+    def write(outcome: "_core.Outcome") -> None:
+        buffers, _, copies, saturated = outcome
+        ops._account(copies, saturated)
+        for buffer in buffers:
+            _core.writer_write(writer, buffer)
+
+    _core.writer_describe(writer, plan.output.fields)
+    for frame in frames:
+        write(_core.chain_push(chain, frame._buffer))
+    write(_core.chain_drain(chain))

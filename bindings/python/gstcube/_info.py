@@ -28,8 +28,6 @@ FORMATS: dict[str, tuple[np.dtype[Any], tuple[int, int]]] = {
 
 # For how many shapes, descriptions and streams an object keeps what it has made.
 KEPT = 32
-# In nm. As for files' headers: no imager works mostly under this.
-SHORTEST = 100
 
 StrPath = str | os.PathLike[str]
 
@@ -78,14 +76,11 @@ def info_of(fields: dict[str, Any]) -> Info:
     return _infos.setdefault(frozenset(fields.items()), Info(fields))
 
 
-def check_nanometres(info: Info) -> None:
-    """Taken for nm, micrometres would give wrong colours, slopes and headers without an error."""
-    wavelengths = info.fields["wavelengths"]
-    if np.median(wavelengths) < SHORTEST:
-        raise FrameError(
-            f"the wavelengths {min(wavelengths):g}..{max(wavelengths):g} must be in nm; "
-            "multiply micrometres by 1000, and any fwhm too"
-        )
+def wavelengths_text(wavelengths: ArrayLike | StrPath) -> str:
+    """As for `cudaimagesrc`, so that the library checks them."""
+    if isinstance(wavelengths, str | os.PathLike):
+        return os.fspath(wavelengths)
+    return ",".join(map(repr, np.asarray(wavelengths, float).ravel().tolist()))
 
 
 # Each keyword and its value; a vector of numbers is its type and its bytes.
@@ -147,7 +142,9 @@ def _describe(base: Info, description: dict[str, Any]) -> Info:
         field = name.replace("_", "-")
         if name in ("wavelengths", "bad_bands") and isinstance(value, str | os.PathLike):
             texts[name] = os.fspath(value)
-        elif name in ("wavelengths", "fwhm"):
+        elif name == "wavelengths":
+            texts[name] = wavelengths_text(_numbers(name, value, bands))
+        elif name == "fwhm":
             fields[field] = _numbers(name, value, bands)
         elif name in ("band_names", "class_names"):
             fields[field] = tuple(map(str, _vector(name, value, bands)))
@@ -157,10 +154,7 @@ def _describe(base: Info, description: dict[str, Any]) -> Info:
             fields[field] = float(value)
         else:
             raise TypeError(f"unexpected keyword argument {name!r}")
-    info = info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
-    if "wavelengths" in description:
-        check_nanometres(info)
-    return info
+    return info_of(_core.describe(fields, texts.get("wavelengths"), texts.get("bad_bands")))
 
 
 class Describer:
