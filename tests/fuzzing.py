@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 import chains
 import cubes
@@ -42,6 +43,22 @@ TABLES = [
     "Name: leaf\nX Units: Wavelength (micrometers)\nY Units: Reflectance (percent)\n"
     "Number of X Values: 2\n\n0.4\t10\n1.0\t20\n",
 ]
+PACKED_TILES = {"tile": (16, 16), "compression": "zlib"}
+BAND_NOTES = '<Item name="wavelength" sample="{}">{}</Item>'
+GDAL_TAGS = [
+    (33550, "d", 3, (30, 30, 0)),
+    (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)),
+    (34735, "H", 12, (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32611)),
+    (
+        42112,
+        "s",
+        0,
+        "<GDALMetadata>{}</GDALMetadata>".format(
+            "".join(BAND_NOTES.format(i, 400 + 100 * i) for i in range(3))
+        ),
+    ),
+    (42113, "s", 0, "0"),
+]
 OPS = [
     *chains.EACH_OP.values(),
     *chains.JOBS.values(),
@@ -68,6 +85,12 @@ def npy(array, version):
     return file.getvalue()
 
 
+def tiff(array, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, array, photometric="minisblack", **options)
+    return file.getvalue()
+
+
 def seeds():
     """Inputs that each parser accepts."""
     cube = np.arange(12).reshape(2, 2, 3)
@@ -78,6 +101,13 @@ def seeds():
             npy(cube.astype("<u2"), (1, 0)),
             npy(cube.astype(">f8"), (2, 0)),
             npy(np.asfortranarray(cube.astype("<i8")), (3, 0)),
+        ],
+        "tiff": [
+            tiff(cube.astype("u2"), planarconfig="contig", extratags=GDAL_TAGS),
+            tiff(cube.astype(">f4"), planarconfig="separate", rowsperstrip=1, bigtiff=True),
+            tiff(cube.astype("i8"), rowsperstrip=1),
+            tiff(np.tile(cube, (9, 9, 1)).astype("u1"), planarconfig="contig", **PACKED_TILES),
+            tiff(cube.astype("i2"), predictor=True, **PACKED_TILES),
         ],
         "ops": [text.encode() for text in OPS],
     }

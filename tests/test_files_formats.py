@@ -176,11 +176,7 @@ def test_short_or_foreign_file(run, name):
     assert f"{name} is not a" in refusal(run, name)
 
 
-@pytest.mark.parametrize("kind", ["u1", ">i2", "u4", ">i8", "f2", ">f4"])
-@pytest.mark.parametrize("blocks", [{}, {"rowsperstrip": 8}, {"tile": (16, 16)}])
-@pytest.mark.parametrize("planar", ["contig", "separate", None])
-def test_tiff_strips_tiles_planes_and_pages(run, tifffile, kind, blocks, planar):
-    cube = np.random.default_rng(5).integers(0, 250, (37, 21, 5)).astype(kind)
+def write_tiff(tifffile, cube, planar, blocks):
     tifffile.imwrite(
         "in.tif",
         cube if planar == "contig" else cube.transpose(2, 0, 1),
@@ -190,8 +186,62 @@ def test_tiff_strips_tiles_planes_and_pages(run, tifffile, kind, blocks, planar)
         compression="zlib" if blocks else None,
         **blocks,
     )
+
+
+@pytest.mark.parametrize("kind", ["u1", ">i2", "u4", ">i8", "f2", ">f4"])
+@pytest.mark.parametrize("blocks", [{}, {"rowsperstrip": 8}, {"tile": (16, 16)}])
+@pytest.mark.parametrize("planar", ["contig", "separate", None])
+def test_tiff_strips_tiles_planes_and_pages(run, tifffile, kind, blocks, planar):
+    cube = np.random.default_rng(5).integers(0, 250, (37, 21, 5)).astype(kind)
+    write_tiff(tifffile, cube, planar, blocks)
     for lines in (5, 19, 37):
         np.testing.assert_array_equal(rewrite(run, "in.tif", f"lines={lines}")[0], cube)
+
+
+def write_large_tiff(tifffile, planar, blocks):
+    """Its blocks are enough to be shared among threads."""
+    cube = np.random.default_rng(6).integers(0, 4096, (301, 203, 23), "u2")
+    write_tiff(tifffile, cube, planar, blocks)
+    return cube
+
+
+@pytest.mark.parametrize("blocks", [{"rowsperstrip": 7}, {"tile": (48, 32)}])
+@pytest.mark.parametrize("planar", ["contig", "separate", None])
+def test_tiff_of_many_blocks(run, tifffile, blocks, planar):
+    cube = write_large_tiff(tifffile, planar, blocks)
+    for lines in (0, 100):
+        assert np.array_equal(rewrite(run, "in.tif", f"lines={lines}")[0], cube)
+
+
+@pytest.mark.parametrize("blocks", [{"rowsperstrip": 7}, {"tile": (48, 32)}])
+def test_tiff_with_a_damaged_block(run, tifffile, blocks):
+    write_large_tiff(tifffile, "contig", blocks)
+    with tifffile.TiffFile("in.tif") as file:
+        offset = file.pages[0].dataoffsets[-3]
+    with open("in.tif", "r+b") as file:
+        file.seek(offset)
+        file.write(bytes(64))
+    assert "in.tif is not a whole TIFF file" in refusal(run, "in.tif")
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(16, 32, 16), (35, 17, 49), (3, 50, 1), (33, 1, 20)])
+def test_axes_are_exchanged_at_any_size(run, kind, shape):
+    cube = np.random.default_rng(9).integers(0, 256, shape).astype(kind)
+    np.save("fortran.npy", np.asfortranarray(cube))
+    envi.write("bil.hdr", cube, "bil")
+    for source in ("fortran.npy", "bil.hdr"):
+        run(COPY.format(source, "out.npy"))
+        np.testing.assert_array_equal(np.load("out.npy"), cube, strict=True)
+
+
+def test_csv_of_long_lines(run):
+    cube = np.random.default_rng(4).integers(0, 4096, (3, 211, 97), "u2")
+    envi.write("in.hdr", cube, "bsq")
+    run(COPY.format("in.hdr", "out.csv"))
+    rows = read_rows("out.csv")[1:]
+    assert [row[0] for row in rows] == [f"x{x} y{y}" for y in range(3) for x in range(211)]
+    assert np.array_equal(np.array([row[1:] for row in rows], "u2"), cube.reshape(-1, 97))
 
 
 def test_tiff_pages_that_are_no_bands(run, tifffile):

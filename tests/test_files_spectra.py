@@ -143,6 +143,39 @@ def test_bad_file(text, message):
     assert message in result.stdout
 
 
+def large_table():
+    """Its text is cut into many pieces. The first column is the wavelengths."""
+    table = np.random.default_rng(2).normal(size=(900, 61))
+    table[:, 0] = np.arange(900) + 400.5
+    return table, [["nm", *(f"s{i}" for i in range(60))], *(list(map(str, row)) for row in table)]
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), (" ", ".")])
+@pytest.mark.parametrize("cell", ["{}", '"{}"', '"{}\n"'])
+def test_large_table(separator, mark, cell):
+    table, rows = large_table()
+    rows.insert(500, ["bias", *rows[1][1:]])
+    text = "\r\n".join(separator.join(map(cell.format, row)) for row in rows)
+    found = load(save(text.replace(".", mark)))[1]
+    assert found.pop("bias") == list(table[0, 1:])
+    assert np.array_equal(list(found.values()), table.T)
+
+
+@pytest.mark.parametrize("title", ["", '"two\nlines"\n\n'])
+def test_the_first_fault_in_a_large_table_is_named(title):
+    rows = large_table()[1]
+    for row in range(700, 900):
+        rows[row][5] = f"x{row}"
+    text = title + "\n".join(map(",".join, rows))
+    line = 701 + title.count("\n")
+    assert f'line {line}: "x700"' in execute([PROGRAM, save(text)], check=False).stdout
+
+
+def test_one_late_number_tells_the_decimal_mark():
+    rows = ["nm;a", *(f"{400 + i};1.250" for i in range(20000)), "30000;0,5"]
+    assert load(save("\n".join(rows)))[1]["a"] == [1250] * 20000 + [0.5]
+
+
 def test_envi_library():
     values = np.array([[[2500], [-1.23e34], [7500]], [[1], [2], [3]]], "f4")
     fields = {"file_type": "ENVI Spectral Library", "reflectance_scale_factor": 10000}

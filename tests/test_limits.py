@@ -85,6 +85,21 @@ def test_tiff_past_its_limits():
     assert "64 MiB" in refusal("location=noted.tif")
 
 
+def test_a_vast_tile_that_is_left_out_takes_no_memory(run):
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite("in.tif", np.ones((16, 16), "u1"), tile=(16, 16), compression="zlib")
+    with tifffile.TiffFile("in.tif", mode="r+") as file:
+        for name, value in (
+            ("TileWidth", 2**31),
+            ("TileLength", 2**20),
+            ("TileByteCounts", 0),
+            ("TileOffsets", 0),
+        ):
+            file.pages[0].tags[name].overwrite(value, dtype="I")
+    run("cudaimagesrc location=in.tif ! cudaimagesink location=out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), np.zeros((16, 16, 1), "u1"), strict=True)
+
+
 def test_the_most_bands_with_all_their_lists(run):
     count = 65534
     cube = np.arange(count, dtype=np.uint16).reshape(1, 1, count) + 1

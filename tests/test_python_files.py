@@ -1,5 +1,6 @@
 """gstcube.open and gstcube.run."""
 
+import os
 import signal
 from dataclasses import replace
 from pathlib import Path
@@ -117,6 +118,17 @@ def sparse_image(lines):
     )
     with Path("long.img").open("wb") as file:
         file.truncate(lines << 18)
+
+
+@pytest.mark.parametrize("name", ["in.img", "in.npy", "in.tif"])
+def test_a_file_that_shrinks_while_it_is_read(name):
+    np.save("whole.npy", np.ones((400, 512, 128), "u2"))
+    gstcube.run("convert", "whole.npy", name)
+    frames = iter(gstcube._files.Feed(name, None, 32))
+    next(frames)
+    os.truncate(name, 1 << 20)
+    with pytest.raises(gstcube.FileError, match=f"{name} (was cut short|is not a whole TIFF)"):
+        list(frames)
 
 
 def test_run_streams():

@@ -25,14 +25,17 @@ lib_sources += files(
   'spectra/csv.c',
   'spectra/load.c',
   'spectra/resample.c',
+  'spectra/split.c',
   'spectra/table.c',
   'spectra/write.c',
   'text.c',
+  'tiff/decode.c',
   'tiff/file.c',
   'tiff/gdal.c',
   'tiff/geo.c',
   'tiff/read.c',
   'tiff/write.c',
+  'transpose.c',
   'writer.c',
 )
 lib_deps += dependency('libtiff-4', version: '>= 4.5')

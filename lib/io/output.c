@@ -3,16 +3,20 @@
 #include "envi/envi.h"
 #include "fail.h"
 #include "notes.h"
+#include "parallel.h"
 #include "raster.h"
 #include "text.h"
 #include "tiff/tiff.h"
+#include "transpose.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BLOCK_SIZE (4 << 20)
+#define BLOCK_SIZE (8 << 20)
+#define BYTES_PER_SHARE (256 << 10)
 
 GstCubeOutput *
 gst_cube_output_create (
@@ -37,6 +41,50 @@ gst_cube_output_create (
                                                    : gst_cube_tiff_create (data, &pixels, error);
 }
 
+/* The samples may be a mapped file, and write() starts over at each page that is not yet in. */
+static void
+page_in (const guint8 *samples, gsize size)
+{
+#ifdef MADV_POPULATE_READ
+  gsize lead = (guintptr) samples % getpagesize ();
+
+  if (size >= BLOCK_SIZE)
+    (void) madvise ((gpointer) (samples - lead), lead + size, MADV_POPULATE_READ);
+#endif
+}
+
+/* Some lines of a strip, on their way to a file of pixels. */
+typedef struct {
+  const GstCubeInfo *info;
+  GstCubeStrides strides;
+  const guint8 *samples;
+  guint8 *pixels;
+  gsize line_size; /* of @pixels */
+} Interleaving;
+
+static void
+interleave (gsize first, gsize end, gconstpointer data)
+{
+  const Interleaving *job = data;
+  const GstCubeInfo *info = job->info;
+  gsize size = gst_cube_format_get_size (info->format);
+  g_autofree guint8 *halves =
+      info->format == GST_CUBE_FORMAT_F16 ? g_malloc (job->line_size / 2) : NULL;
+
+  for (gsize line = first; line < end; line++) {
+    const guint8 *from = job->samples + line * job->strides.line * size;
+    guint8 *pixels = job->pixels + line * job->line_size;
+
+    if (info->layout != GST_CUBE_LAYOUT_BIP) {
+      gst_cube_transpose (halves ? halves : pixels, info->bands, from, job->strides.band,
+          info->bands, info->width, size);
+      from = halves;
+    }
+    if (halves)
+      gst_cube_widen_halves (from, job->line_size / sizeof (gfloat), (gfloat *) pixels);
+  }
+}
+
 gboolean
 gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info, const guint8 *samples,
     guint lines, GstCubeExposure exposure, GError **error)
@@ -44,25 +92,22 @@ gst_cube_output_write (GstCubeOutput *output, const GstCubeInfo *info, const gui
   if (lines > G_MAXINT - output->lines)
     return FAIL (error, FILE, "a file can hold %d lines; start another", G_MAXINT);
   output->lines += lines;
-  if (output->info->layout == info->layout && output->info->format == info->format)
+  if (output->info->layout == info->layout && output->info->format == info->format) {
+    page_in (samples, lines * gst_cube_info_get_line_size (info));
     return output->append (output, samples, lines, exposure, error);
+  }
 
-  GstCubeStrides strides = gst_cube_info_get_strides (info, lines);
   gsize line_size = gst_cube_info_get_line_size (output->info);
-  gsize size = gst_cube_format_get_size (info->format);
   guint step = CLAMP (BLOCK_SIZE / line_size, 1, lines);
   g_autofree guint8 *block = g_malloc_n (step, line_size);
-  g_autofree guint8 *halves = info->format == GST_CUBE_FORMAT_F16 ? g_malloc (line_size / 2) : NULL;
+  Interleaving job = { info, gst_cube_info_get_strides (info, lines), samples, block, line_size };
 
-  for (guint line = 0; line < lines; line++) {
-    guint8 *pixels = block + line % step * line_size;
-    gst_cube_gather (halves ? halves : pixels, samples + line * strides.line * size, size,
-        (GstCubeAxis){ info->width, info->bands, strides.column },
-        (GstCubeAxis){ info->bands, 1, strides.band });
-    if (halves)
-      gst_cube_widen_halves (halves, line_size / sizeof (gfloat), (gfloat *) pixels);
-    if (((line + 1) % step == 0 || line + 1 == lines) &&
-        !output->append (output, block, line % step + 1, exposure, error))
+  for (guint line = 0; line < lines; line += step) {
+    guint count = MIN (step, lines - line);
+
+    job.samples = samples + line * job.strides.line * gst_cube_format_get_size (info->format);
+    gst_cube_parallel_for (count, MAX (BYTES_PER_SHARE / line_size, 1), interleave, &job);
+    if (!output->append (output, block, count, exposure, error))
       return FALSE;
   }
   return TRUE;

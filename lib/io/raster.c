@@ -5,9 +5,11 @@
 #include "text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define BYTES_PER_SHARE (2 << 20)
+#define SMALLEST_RESERVED (2 << 20)
 
 static gsize
 count_rows_per_line (const GstCubeInfo *info)
@@ -80,6 +82,14 @@ gst_cube_read_at (
   return transfer (fd, path, FALSE, offset, bytes, size, error);
 }
 
+/* Otherwise room is booked page by page. If there is none, writing will say so. */
+void
+gst_cube_reserve (gint fd, guint64 offset, gsize size)
+{
+  if (size >= SMALLEST_RESERVED)
+    (void) fallocate (fd, FALLOC_FL_KEEP_SIZE, (off_t) offset, (off_t) size);
+}
+
 gboolean
 gst_cube_write_at (
     gint fd, const gchar *path, guint64 offset, gconstpointer bytes, gsize size, GError **error)
@@ -116,22 +126,18 @@ typedef struct {
   const GstCubeRaster *raster;
   const GstCubeRows *rows;
   guint8 *samples;
-  GError **first_error;
 } Reading;
 
-static void
-read_share (gsize first, gsize end, gconstpointer data)
+static gboolean
+read_share (gsize first, gsize end, gconstpointer data, GError **error)
 {
   const Reading *reading = data;
   GstCubeRows part = *reading->rows;
-  GError *error = NULL;
 
   part.first_row += first;
   part.rows = end - first;
-  if (!transfer_rows (reading->raster, &part, FALSE,
-          reading->samples + first * reading->raster->row_size, &error) &&
-      !g_atomic_pointer_compare_and_exchange (reading->first_error, NULL, error))
-    g_error_free (error);
+  return transfer_rows (
+      reading->raster, &part, FALSE, reading->samples + first * reading->raster->row_size, error);
 }
 
 /* From the page cache, reading is a copy, and one core is slower at it than the ops that follow. */
@@ -139,13 +145,8 @@ gboolean
 gst_cube_raster_read (
     const GstCubeRaster *raster, const GstCubeRows *rows, gpointer samples, GError **error)
 {
-  GError *failure = NULL;
-
-  gst_cube_parallel_for (rows->rows, MAX (BYTES_PER_SHARE / raster->row_size, 1), read_share,
-      &(Reading){ raster, rows, samples, &failure });
-  if (failure)
-    g_propagate_error (error, failure);
-  return !failure;
+  return gst_cube_parallel_try (rows->rows, MAX (BYTES_PER_SHARE / raster->row_size, 1), read_share,
+      &(Reading){ raster, rows, samples }, error);
 }
 
 gboolean
@@ -153,30 +154,6 @@ gst_cube_raster_write (
     const GstCubeRaster *raster, const GstCubeRows *rows, gconstpointer samples, GError **error)
 {
   return transfer_rows (raster, rows, TRUE, (guint8 *) samples, error);
-}
-
-void
-gst_cube_gather (
-    guint8 *to, const guint8 *from, gsize sample_size, GstCubeAxis outer, GstCubeAxis inner)
-{
-#define GATHER(bytes) \
-  case bytes: \
-    for (gsize i = 0; i < outer.count; i++) { \
-      for (gsize j = 0; j < inner.count; j++) \
-        memcpy (to + (i * outer.to + j * inner.to) * (bytes), \
-            from + (i * outer.from + j * inner.from) * (bytes), bytes); \
-    } \
-    break
-
-  switch (sample_size) {
-    GATHER (1);
-    GATHER (2);
-    GATHER (4);
-    GATHER (8);
-    default:
-      g_assert_not_reached ();
-  }
-#undef GATHER
 }
 
 void

@@ -49,15 +49,8 @@ gboolean gst_cube_read_at (
 gboolean gst_cube_write_at (
     gint fd, const gchar *path, guint64 offset, gconstpointer bytes, gsize size, GError **error);
 
-/* How many samples a copy takes along an axis, and how far apart they are on either side. */
-typedef struct {
-  gsize count;
-  gsize to;
-  gsize from;
-} GstCubeAxis;
-
-void gst_cube_gather (
-    guint8 *to, const guint8 *from, gsize sample_size, GstCubeAxis outer, GstCubeAxis inner);
+/* Has the disk set room aside for bytes that are about to be written, if that pays. */
+void gst_cube_reserve (gint fd, guint64 offset, gsize size);
 
 /* Few programs read F16, so files get F32. */
 void gst_cube_widen_halves (gconstpointer halves, gsize count, gfloat *floats);

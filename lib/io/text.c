@@ -40,11 +40,16 @@ gst_cube_text_load (const gchar *path, gsize limit, GError **error)
   if (!g_file_get_contents (path, &bytes, &size, error))
     return NULL;
 
-  gchar *text = g_utf8_make_valid (bytes, (gssize) size), *to = text;
-  for (const gchar *from = text + (g_str_has_prefix (text, "\uFEFF") ? 3 : 0); *from; from++) {
-    if (from[0] != '\r')
-      *to++ = *from;
-    else if (from[1] != '\n')
+  gchar *text = g_utf8_validate_len (bytes, size, NULL) ? g_steal_pointer (&bytes)
+                                                        : g_utf8_make_valid (bytes, (gssize) size);
+  gchar *to = text;
+  for (const gchar *from = text + (g_str_has_prefix (text, "\uFEFF") ? 3 : 0); *from;) {
+    gsize length = strchrnul (from, '\r') - from;
+
+    memmove (to, from, length);
+    to += length;
+    from += length;
+    if (*from && *++from != '\n')
       *to++ = '\n';
   }
   *to = '\0';
@@ -59,11 +64,17 @@ gst_cube_text_to_number (const gchar *text, gchar mark, gdouble *number)
 
   if (length >= sizeof copy || (mark != '.' && strchr (text, '.')))
     return FALSE;
-  g_strstrip (memcpy (copy, text, length + 1));
-  if ((end = strchr (copy, mark)))
-    *end = '.';
-  *number = g_ascii_strtod (copy, &end);
-  return end != copy && *end == '\0';
+  if (mark != '.' && (end = strchr (text, mark))) {
+    memcpy (copy, text, length + 1);
+    copy[end - text] = '.';
+    text = copy;
+  }
+  *number = g_ascii_strtod (text, &end);
+  if (end == text)
+    return FALSE;
+  while (g_ascii_isspace (*end))
+    end++;
+  return *end == '\0';
 }
 
 const gchar *

@@ -1,6 +1,6 @@
-/* Feeds bytes to the parser that GST_CUBE_FUZZ names: header, csv, npy or ops. It works in the
- * current folder, which tests/fuzzing.py fills. scripts/fuzz has libFuzzer drive it; in an ordinary
- * build, it tries the files that are its arguments and prints how many were accepted. */
+/* Feeds bytes to the parser that GST_CUBE_FUZZ names: header, csv, npy, tiff or ops. It works in
+ * the current folder, which tests/fuzzing.py fills. scripts/fuzz has libFuzzer drive it; in an
+ * ordinary build, it tries the files that are its arguments and prints how many were accepted. */
 #include "io/spectra.h"
 
 #include <gst/cube/cube.h>
@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define MOST_BYTES_READ (1 << 16)
+/* A small TIFF file can be a vast image in one strip, which is decoded whole. */
+#define LARGEST_IMAGE_READ (64 << 20)
 
 int LLVMFuzzerTestOneInput (const guint8 *data, size_t size);
 
@@ -58,8 +60,12 @@ load_image (const gchar *path, GError **error)
     return load_spectra (path, error);
 
   gsize size = gst_cube_info_get_line_size (info);
-  g_autofree gpointer line = size <= MOST_BYTES_READ ? g_malloc (size) : NULL;
-  return !line || gst_cube_reader_read (reader, info->height - 1, 1, line, error);
+  guint lines =
+      info->height <= LARGEST_IMAGE_READ / size ? MIN (MOST_BYTES_READ / size, info->height) : 0;
+  g_autofree gpointer samples = g_malloc_n (lines, size);
+  return !lines ||
+      (gst_cube_reader_read (reader, info->height - 1, 1, samples, error) &&
+          gst_cube_reader_read (reader, 0, lines, samples, error));
 }
 
 /* XML stands for GDAL's notes on an image whose header has no wavelengths. */
@@ -77,6 +83,12 @@ static gboolean
 parse_npy (const guint8 *data, gsize size, GError **error)
 {
   return load_image (save ("array.npy", data, size), error);
+}
+
+static gboolean
+parse_tiff (const guint8 *data, gsize size, GError **error)
+{
+  return load_image (save ("image.tif", data, size), error);
 }
 
 static gboolean
@@ -110,8 +122,8 @@ abort_at_trap (gint number)
 static void
 set_up (void)
 {
-  static const gchar *const names[] = { "header", "csv", "npy", "ops" };
-  static const Parser parsers[] = { parse_header, parse_csv, parse_npy, parse_ops };
+  static const gchar *const names[] = { "header", "csv", "npy", "tiff", "ops" };
+  static const Parser parsers[] = { parse_header, parse_csv, parse_npy, parse_tiff, parse_ops };
 
   gst_init (NULL, NULL);
   g_log_set_always_fatal (G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);

@@ -173,6 +173,9 @@ add_lines (
   if (!gst_cube_exposure_equal (exposure, self->exposure))
     self->exposure = (GstCubeExposure){ 0 };
 
+  gsize line_size = gst_cube_info_get_line_size (&self->file);
+  if (!is_planar (&self->file) || lines == self->file.height)
+    gst_cube_reserve (self->data_fd, self->offset + self->lines * line_size, lines * line_size);
   if (!put_strip (
           self, &self->file, self->data_fd, self->parent.info, samples, self->lines, lines, error))
     return FALSE;

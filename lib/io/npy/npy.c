@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "io/envi/envi.h"
 #include "io/text.h"
+#include "io/transpose.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -39,12 +40,11 @@ typedef struct {
 } Columns;
 
 static gboolean
-load_columns (GstCubeBlocks *blocks, guint band, guint first_line, guint lines, guint8 *samples,
-    GError **error)
+load_columns (GstCubeBlocks *blocks, const GstCubeBlockPart *part, GError **error)
 {
   const Columns *self = (Columns *) blocks;
   const GstCubeInfo *info = blocks->info;
-  gsize size = gst_cube_format_get_size (info->format);
+  gsize size = gst_cube_format_get_size (info->format), lines = part->lines;
   gsize step = (info->height - lines) * size > LARGEST_GAP
       ? 1
       : CLAMP (READ_SIZE / (info->height * size), 1, info->width);
@@ -52,12 +52,12 @@ load_columns (GstCubeBlocks *blocks, guint band, guint first_line, guint lines, 
 
   for (gsize x = 0; x < info->width; x += step) {
     gsize columns = MIN (step, info->width - x);
-    guint64 start = ((guint64) band * info->width + x) * info->height + first_line;
+    guint64 start = ((guint64) part->plane * info->width + x) * info->height + part->first_line;
     if (!gst_cube_read_at (self->fd, blocks->path, self->offset + start * size, stored,
             ((columns - 1) * info->height + lines) * size, error))
       return FALSE;
-    gst_cube_gather (samples + x * size, stored, size, (GstCubeAxis){ lines, info->width, 1 },
-        (GstCubeAxis){ columns, 1, info->height });
+    gst_cube_transpose (
+        part->samples + x * size, info->width, stored, info->height, columns, lines, size);
   }
   return TRUE;
 }
@@ -182,7 +182,7 @@ gst_cube_npy_open (const gchar *path, GError **error)
   Columns *columns = g_new0 (Columns, 1);
   g_autoptr (GstCubeBlocks) blocks = &columns->parent;
 
-  *blocks = (GstCubeBlocks){ envi->info, envi->data_path, 0, load_columns, clear_columns };
+  *blocks = (GstCubeBlocks){ envi->info, envi->data_path, 0, 1, load_columns, clear_columns };
   if ((columns->fd = open (path, O_RDONLY | O_CLOEXEC)) < 0) {
     gst_cube_fail_errno (error, "read", path);
     return NULL;

@@ -4,6 +4,7 @@
 
 #include "fail.h"
 #include "io/text.h"
+#include "parallel.h"
 
 #include <math.h>
 
@@ -63,10 +64,30 @@ is_bias (const gchar *label)
   return g_ascii_strcasecmp (label, "bias") == 0;
 }
 
+/* Each of thousands of titles is tried, so @pattern is compiled only once, into @regex. */
+static gboolean
+matches (GRegex **regex, const gchar *pattern, const gchar *cell)
+{
+  if (g_once_init_enter (regex))
+    g_once_init_leave (regex, g_regex_new (pattern, G_REGEX_CASELESS, 0, NULL));
+  return g_regex_match (*regex, cell, 0, NULL);
+}
+
+/* The widths of the bands are no spectrum. */
+static gboolean
+is_width_title (const gchar *cell)
+{
+  static GRegex *regex;
+
+  return matches (&regex, "^fwhm([ _]*[[(]?(nm|[uµμ]m)[])]?)?$", cell);
+}
+
 static gboolean
 is_axis_title (const gchar *cell)
 {
-  return g_regex_match_simple (AXIS_TITLE, cell, G_REGEX_CASELESS, 0);
+  static GRegex *regex;
+
+  return matches (&regex, AXIS_TITLE, cell);
 }
 
 static gboolean
@@ -112,7 +133,7 @@ drop_header_mark (Sheet *sheet)
     if (g_str_equal (cell_at (sheet, row, 0), "#") &&
         is_number (sheet, cell_at (sheet, row + 1, 0), NULL) &&
         width_of (sheet, row) == width_of (sheet, row + 1) + 1) {
-      cells->first++;
+      cells->cells++;
       cells->length--;
       cells->filled--;
     }
@@ -237,9 +258,7 @@ collect_columns (Sheet *sheet, GError **error)
     gboolean used = FALSE;
     for (guint i = 0; !used && i < sheet->rows->len; i++)
       used = cell_at (sheet, g_array_index (sheet->rows, guint, i), column)[0] != '\0';
-    /* The widths of the bands are no spectrum. */
-    used &= !g_regex_match_simple ("^fwhm([ _]*[[(]?(nm|[uµμ]m)[])]?)?$",
-        cell_at (sheet, sheet->header, column), G_REGEX_CASELESS, 0);
+    used &= !is_width_title (cell_at (sheet, sheet->header, column));
     if (used && (column > axis || (column < axis && !is_numbering (sheet, column))))
       g_array_append_val (sheet->columns, column);
   }
@@ -399,15 +418,22 @@ fail_at (const Sheet *sheet, guint point, guint spectrum, GError **error)
       sheet->table->decimal_mark);
 }
 
+typedef struct {
+  const Sheet *sheet;
+  GstCubeSpectra *spectra;
+  guint bias; /* its point, or NONE */
+} Reading;
+
 static gboolean
-read_values (const Sheet *sheet, GstCubeSpectra *spectra, GError **error)
+read_points (gsize first, gsize end, gconstpointer data, GError **error)
 {
-  for (guint point = 1, row = 0; point <= count_points (sheet); point++) {
-    gboolean bias = is_bias (entry (sheet, point, 0));
-    if (bias && spectra->bias)
-      return FAIL (error, FILE, "%s has two rows named bias; keep one", sheet->path);
-    if (bias)
-      spectra->bias = g_new (gdouble, spectra->count);
+  const Reading *reading = data;
+  const Sheet *sheet = reading->sheet;
+  GstCubeSpectra *spectra = reading->spectra;
+
+  for (guint point = first + 1; point <= end; point++) {
+    guint row = point - 1 - (point > reading->bias);
+    gboolean bias = point == reading->bias;
 
     for (guint i = 0; i < spectra->count; i++) {
       gdouble *value =
@@ -415,10 +441,27 @@ read_values (const Sheet *sheet, GstCubeSpectra *spectra, GError **error)
       if (!gst_cube_table_read_number (sheet->table, entry (sheet, point, i + 1), value))
         return fail_at (sheet, point, i + 1, error);
     }
-    if (!bias)
-      spectra->labels[row++] = g_strdup (entry (sheet, point, 0));
   }
   return TRUE;
+}
+
+static gboolean
+read_values (const Sheet *sheet, GstCubeSpectra *spectra, GError **error)
+{
+  Reading reading = { sheet, spectra, NONE };
+
+  for (guint point = 1, row = 0; point <= count_points (sheet); point++) {
+    if (!is_bias (entry (sheet, point, 0))) {
+      spectra->labels[row++] = g_strdup (entry (sheet, point, 0));
+    } else if (spectra->bias) {
+      return FAIL (error, FILE, "%s has two rows named bias; keep one", sheet->path);
+    } else {
+      spectra->bias = g_new (gdouble, spectra->count);
+      reading.bias = point;
+    }
+  }
+  return gst_cube_parallel_try (count_points (sheet),
+      GST_CUBE_TABLE_CELLS_PER_SHARE / spectra->count + 1, read_points, &reading, error);
 }
 
 static gboolean

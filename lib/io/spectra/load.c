@@ -166,7 +166,8 @@ static gboolean
 load_text (GstCubeSpectra *spectra, GError **error)
 {
   g_autofree gchar *text = gst_cube_text_load (spectra->path, MAX_FILE_SIZE, error);
-  g_autofree gchar *x_unit = text ? find_field (text, "X Units") : NULL;
+  /* A large table takes long to search, and seldom has a colon. */
+  g_autofree gchar *x_unit = text && strchr (text, ':') ? find_field (text, "X Units") : NULL;
 
   if (!text)
     return FALSE;

@@ -2,85 +2,19 @@
 
 #include "fail.h"
 #include "io/text.h"
+#include "parallel.h"
 
-#include <csv.h>
 #include <math.h>
+#include <stdatomic.h>
 
 #define SAMPLE_SIZE (256 << 10)
-#define MAX_CELLS (1 << 24)
 #define DIGITS "0123456789"
-
-typedef struct {
-  GstCubeTable *table;
-  gchar separator;
-  guint line;
-  GstCubeTableRow row;
-} Parser;
-
-static void
-add_cell (void *bytes, size_t size, void *data)
-{
-  Parser *parser = data;
-  GstCubeTable *table = parser->table;
-
-  if ((size == 0 && parser->separator == ' ') || table->cells->len > MAX_CELLS)
-    return;
-
-  if (size == 0) {
-    g_ptr_array_add (table->cells, "");
-    parser->row.length++;
-    return;
-  }
-
-  gchar *cell = g_string_chunk_insert_len (table->strings, bytes, (gssize) size);
-  /* Any of these bytes may start a line break or a space that does not break. */
-  if (strpbrk (cell, "\n\xc2\xe2")) {
-    g_autoptr (GString) text = g_string_new (cell);
-    parser->line += g_string_replace (text, "\n", " ", 0);
-    g_string_replace (text, "\u00A0", " ", 0);
-    g_string_replace (text, "\u202F", " ", 0);
-    memcpy (cell, text->str, text->len + 1);
-  }
-  g_ptr_array_add (table->cells, g_strstrip (cell));
-  parser->row.length++;
-  if (cell[0])
-    parser->row.filled = parser->row.length;
-}
-
-static void
-end_row (int terminator, void *data)
-{
-  Parser *parser = data;
-
-  if (parser->row.filled)
-    g_array_append_val (parser->table->rows, parser->row);
-  parser->row = (GstCubeTableRow){ .line = ++parser->line, .first = parser->table->cells->len };
-}
-
-static GstCubeTable *
-split (const gchar *text, gsize size, gchar separator)
-{
-  GstCubeTable *table = g_new0 (GstCubeTable, 1);
-  Parser parser = { table, separator, .line = 1, .row.line = 1 };
-  struct csv_parser csv;
-
-  table->strings = g_string_chunk_new (4096);
-  table->cells = g_ptr_array_new ();
-  table->rows = g_array_new (FALSE, FALSE, sizeof (GstCubeTableRow));
-  csv_init (&csv, CSV_REPALL_NL);
-  csv_set_delim (&csv, separator);
-  csv_set_blk_size (&csv, 1 << 20);
-  csv_parse (&csv, text, size, add_cell, end_row, &parser);
-  csv_fini (&csv, add_cell, end_row, &parser);
-  csv_free (&csv);
-  return table;
-}
 
 void
 gst_cube_table_free (GstCubeTable *table)
 {
-  g_string_chunk_free (table->strings);
-  g_ptr_array_unref (table->cells);
+  g_free (table->strings);
+  g_array_unref (table->pieces);
   g_array_unref (table->rows);
   g_free (table);
 }
@@ -97,17 +31,19 @@ gst_cube_table_get_cell (const GstCubeTable *table, guint row, guint column)
   const GstCubeTableRow *cells = gst_cube_table_get_row (table, row);
 
   column += table->margin;
-  return column < cells->length ? table->cells->pdata[cells->first + column] : "";
+  return column < cells->length ? cells->cells[column] : "";
 }
 
 /* Whether @mark stands in @text as it would between thousands, and nowhere else. */
 static gboolean
 is_grouped (const gchar *text, gchar mark)
 {
+  if (!mark || !strchr (text, mark))
+    return FALSE;
   text += strspn (text, "+-");
 
   gsize digits = strspn (text, DIGITS);
-  if (!mark || digits < 1 || digits > 3 || text[0] == '0' || text[digits] != mark)
+  if (digits < 1 || digits > 3 || text[0] == '0' || text[digits] != mark)
     return FALSE;
   for (text += digits; *text == mark; text += 4) {
     if (strspn (text + 1, DIGITS) != 3)
@@ -124,7 +60,7 @@ parse_number (const gchar *cell, gchar decimal_mark, gchar group_mark, gdouble *
   if (!is_grouped (cell, group_mark)) {
     if (gst_cube_text_to_number (cell, decimal_mark, number))
       return TRUE;
-    /* Finding the decimal mark tries every cell with the wrong one too, so that has to be quick. */
+    /* A table may have millions of gaps. */
     if (!strpbrk (cell, " '%\xe2"))
       return FALSE;
   }
@@ -148,40 +84,101 @@ gst_cube_table_read_number (const GstCubeTable *table, const gchar *cell, gdoubl
 {
   static const gchar *const gaps[] = { "", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "-", NULL };
 
-  if (!g_strv_contains (gaps, cell))
-    return parse_number (cell, table->decimal_mark, table->group_mark, number);
+  if (parse_number (cell, table->decimal_mark, table->group_mark, number))
+    return TRUE;
   *number = NAN;
-  return TRUE;
+  return g_strv_contains (gaps, cell);
 }
 
-/* Counts the cells that are numbers with a decimal point, with a decimal comma, or either way. */
-static guint
-count_numbers (const GstCubeTable *table, guint *points, guint *commas)
+static void
+for_rows (const GstCubeTable *table, GstCubeShareFunc func, gpointer data)
 {
-  guint numbers = 0;
+  gsize rows = table->rows->len;
 
-  *points = *commas = 0;
-  for (guint row = 0; row < table->rows->len; row++) {
-    guint filled = gst_cube_table_get_row (table, row)->filled;
-    for (guint column = 0; filled > 1 && column < filled; column++) {
-      const gchar *cell = gst_cube_table_get_cell (table, row, column);
-      gdouble number;
-      gboolean point = parse_number (cell, '.', ',', &number);
-      gboolean comma = parse_number (cell, ',', '.', &number);
-      numbers += point || comma;
-      *points += point && !comma;
-      *commas += comma && !point;
+  gst_cube_parallel_for_runs (
+      rows, GST_CUBE_TABLE_CELLS_PER_SHARE * rows / (table->cell_count + 1) + 1, func, data);
+}
+
+/* Whether @cell is a number only if its decimal mark is @mark, and not @other. */
+static gboolean
+needs_mark (const gchar *cell, gchar mark, gchar other)
+{
+  gdouble number;
+
+  /* Without @mark, only a second @other could tell. */
+  return (strchr (cell, mark) || strchr (cell, other) != strrchr (cell, other)) &&
+      parse_number (cell, mark, other, &number) && !parse_number (cell, other, mark, &number);
+}
+
+/* Cells that need a decimal point, and a decimal comma. */
+typedef struct {
+  const GstCubeTable *table;
+  guint enough; /* of either, after which more may go uncounted */
+  atomic_uint points;
+  atomic_uint commas;
+} Votes;
+
+static void
+vote (gsize first, gsize end, gconstpointer data)
+{
+  Votes *votes = (Votes *) data;
+  guint points = 0, commas = 0;
+
+  for (gsize i = first; i < end; i++) {
+    const GstCubeTableRow *row = gst_cube_table_get_row (votes->table, i);
+    for (guint column = 0; row->filled > 1 && column < row->filled; column++) {
+      points += points < votes->enough && needs_mark (row->cells[column], '.', ',');
+      commas += commas < votes->enough && needs_mark (row->cells[column], ',', '.');
     }
   }
-  return numbers;
+  votes->points += points;
+  votes->commas += commas;
+}
+
+/* The cells have to be counted only if they disagree. */
+static void
+choose_marks (GstCubeTable *table)
+{
+  Votes votes = { table, 1 };
+
+  for_rows (table, vote, &votes);
+  if (votes.points && votes.commas) {
+    votes = (Votes){ table, G_MAXUINT };
+    for_rows (table, vote, &votes);
+  } else if (votes.points || votes.commas) {
+    table->group_mark = votes.commas ? '.' : ',';
+  }
+  table->decimal_mark = votes.commas > votes.points ? ',' : '.';
+}
+
+typedef struct {
+  const GstCubeTable *table;
+  atomic_uint numbers;
+} Score;
+
+static void
+count_numbers (gsize first, gsize end, gconstpointer data)
+{
+  Score *score = (Score *) data;
+  guint numbers = 0;
+  gdouble number;
+
+  for (gsize i = first; i < end; i++) {
+    const GstCubeTableRow *row = gst_cube_table_get_row (score->table, i);
+    for (guint column = 0; row->filled > 1 && column < row->filled; column++)
+      numbers += parse_number (row->cells[column], '.', ',', &number) ||
+          parse_number (row->cells[column], ',', '.', &number);
+  }
+  score->numbers += numbers;
 }
 
 static guint
 score_numbers (const GstCubeTable *table)
 {
-  guint points, commas;
+  Score score = { table };
 
-  return count_numbers (table, &points, &commas);
+  for_rows (table, count_numbers, &score);
+  return score.numbers;
 }
 
 static guint
@@ -198,12 +195,16 @@ score_names (const GstCubeTable *table)
 static gchar
 choose_separator (const gchar *text, GstCubeTableKind kind)
 {
+  gsize size = strnlen (text, SAMPLE_SIZE);
   guint most = 0;
   gchar best = ',';
 
   for (const gchar *separator = kind == GST_CUBE_TABLE_NAMES ? "\t;," : "\t;,| "; *separator;
        separator++) {
-    g_autoptr (GstCubeTable) sample = split (text, strnlen (text, SAMPLE_SIZE), *separator);
+    if (!memchr (text, *separator, size))
+      continue;
+
+    g_autoptr (GstCubeTable) sample = gst_cube_table_split (text, size, *separator);
     guint score = (kind == GST_CUBE_TABLE_NAMES ? score_names : score_numbers) (sample);
     if (score > most) {
       most = score;
@@ -235,14 +236,13 @@ count_cells (const GstCubeTable *table)
 
   for (guint row = 0; row < table->rows->len; row++)
     widest = MAX (widest, gst_cube_table_get_row (table, row)->filled);
-  return MAX (widest * table->rows->len, table->cells->len);
+  return MAX (widest * table->rows->len, table->cell_count);
 }
 
 GstCubeTable *
 gst_cube_table_parse (const gchar *text, const gchar *path, GstCubeTableKind kind, GError **error)
 {
   const gchar *foreign = strstr (text, "\uFFFD");
-  guint points, commas;
 
   if (foreign) {
     guint line = 1;
@@ -254,17 +254,14 @@ gst_cube_table_parse (const gchar *text, const gchar *path, GstCubeTableKind kin
         path, line);
   }
 
-  GstCubeTable *table = split (text, strlen (text), choose_separator (text, kind));
-  if (count_cells (table) > MAX_CELLS) {
+  GstCubeTable *table = gst_cube_table_split (text, strlen (text), choose_separator (text, kind));
+  if (count_cells (table) > GST_CUBE_TABLE_MAX_CELLS) {
     gst_cube_table_free (table);
     return FAIL_NULL (error, FILE,
         "%s has more than %d cells; keep only the rows and columns that are needed", path,
-        MAX_CELLS);
+        GST_CUBE_TABLE_MAX_CELLS);
   }
-  count_numbers (table, &points, &commas);
-  table->decimal_mark = commas > points ? ',' : '.';
-  if ((points == 0) != (commas == 0))
-    table->group_mark = commas ? '.' : ',';
+  choose_marks (table);
   table->margin = count_empty_columns (table);
   return table;
 }

@@ -3,16 +3,21 @@
 
 #include <gst/cube/info.h>
 
+#define GST_CUBE_TABLE_MAX_CELLS (1 << 24)
+/* So many are worth waking a thread for. */
+#define GST_CUBE_TABLE_CELLS_PER_SHARE 4096
+
 typedef struct {
   guint line;
-  guint first; /* index in the table's cells */
+  const gchar **cells;
   guint length;
   guint filled; /* @length without the empty cells at the end */
 } GstCubeTableRow;
 
 typedef struct {
-  GStringChunk *strings;
-  GPtrArray *cells;
+  gchar *strings; /* these two hold what the rows point to */
+  GArray *pieces;
+  gsize cell_count;
   GArray *rows; /* without the empty ones */
   guint margin; /* columns at the left that are passed over */
   gchar decimal_mark;
@@ -24,6 +29,9 @@ typedef enum {
   GST_CUBE_TABLE_NUMBERS,
   GST_CUBE_TABLE_NAMES,
 } GstCubeTableKind;
+
+/* split.c. It gives up past GST_CUBE_TABLE_MAX_CELLS. */
+GstCubeTable *gst_cube_table_split (const gchar *text, gsize size, gchar separator);
 
 GstCubeTable *gst_cube_table_parse (
     const gchar *text, const gchar *path, GstCubeTableKind kind, GError **error);

@@ -4,10 +4,13 @@
 #include "io/output.h"
 #include "io/raster.h"
 #include "io/text.h"
+#include "parallel.h"
 
 #include <csv.h>
 #include <math.h>
 #include <unistd.h>
+
+#define VALUES_PER_SHARE 4096
 
 typedef struct {
   GstCubeOutput parent;
@@ -63,21 +66,36 @@ put (Output *self, const GString *text, GError **error)
   return TRUE;
 }
 
+/* A line of the image, and the text of each share of its pixels. */
+typedef struct {
+  const GstCubeInfo *info;
+  const guint8 *samples;
+  guint number;
+  gsize share;
+  GString **texts;
+} Line;
+
 static void
-add_line (GString *text, const GstCubeInfo *info, const gdouble *samples, guint line)
+format_pixels (gsize first, gsize end, gconstpointer data)
 {
+  const Line *line = data;
+  const GstCubeInfo *info = line->info;
+  gsize pixel_size = info->bands * gst_cube_format_get_size (info->format);
+  g_autofree gdouble *values = g_new (gdouble, info->bands);
+  GString *text = line->texts[first / line->share] = g_string_new (NULL);
   /* After a crop, they no longer say which column is which. */
   gboolean named = info->class_names && !gst_cube_format_is_integer (info->format) &&
       g_strv_length (info->class_names) == info->width;
 
-  for (guint x = 0; x < info->width; x++) {
+  for (guint x = first; x < end; x++) {
     gsize start = text->len;
-    g_autofree gchar *name = !named ? g_strdup_printf ("x%u y%u", x, line)
-        : line > 0                  ? g_strdup_printf ("%s y%u", info->class_names[x], line)
+    g_autofree gchar *name = !named ? g_strdup_printf ("x%u y%u", x, line->number)
+        : line->number > 0          ? g_strdup_printf ("%s y%u", info->class_names[x], line->number)
                                     : g_strdup (info->class_names[x]);
     add_name (text, name);
+    gst_cube_format_unpack (info->format, line->samples + x * pixel_size, info->bands, values);
     /* A class that has no pixels has no mean. */
-    if (!add_values (text, info, samples + (gsize) x * info->bands) && named)
+    if (!add_values (text, info, values) && named)
       g_string_truncate (text, start);
   }
 }
@@ -88,14 +106,19 @@ append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposu
 {
   Output *self = (Output *) output;
   const GstCubeInfo *info = output->info;
-  gsize length = (gsize) info->width * info->bands, line_size = gst_cube_info_get_line_size (info);
-  g_autofree gdouble *values = g_new (gdouble, length);
+  gsize share = VALUES_PER_SHARE / info->bands + 1, shares = (info->width - 1) / share + 1;
+  g_autofree GString **texts = g_new (GString *, shares);
   g_autoptr (GString) text = g_string_new (NULL);
 
   for (gsize line = 0; line < lines; line++) {
-    gst_cube_format_unpack (
-        info->format, (const guint8 *) samples + line * line_size, length, values);
-    add_line (g_string_truncate (text, 0), info, values, self->lines++);
+    gst_cube_parallel_for (info->width, share, format_pixels,
+        &(Line){ info, (const guint8 *) samples + line * gst_cube_info_get_line_size (info),
+            self->lines++, share, texts });
+    g_string_truncate (text, 0);
+    for (gsize i = 0; i < shares; i++) {
+      g_string_append_len (text, texts[i]->str, (gssize) texts[i]->len);
+      g_string_free (texts[i], TRUE);
+    }
     if (!put (self, text, error))
       return FALSE;
   }

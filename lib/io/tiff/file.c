@@ -3,6 +3,8 @@
 #include "fail.h"
 #include "io/text.h"
 
+#include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 G_GNUC_PRINTF (4, 0)
@@ -16,31 +18,74 @@ note_problem (TIFF *tiff, void *data, const char *module, const char *format, va
   return TRUE;
 }
 
+static tmsize_t
+read_bytes (thandle_t handle, void *bytes, tmsize_t size)
+{
+  GstCubeTiff *file = handle;
+  tmsize_t done = 0;
+
+  while (done < size) {
+    gssize count = pread (file->fd, (guint8 *) bytes + done, size - done, (off_t) file->position);
+    if (count < 0 && errno == EINTR)
+      continue;
+    if (count <= 0)
+      break;
+    done += count;
+    file->position += count;
+  }
+  return done;
+}
+
+static tmsize_t
+refuse_write (thandle_t handle, void *bytes, tmsize_t size)
+{
+  return -1;
+}
+
+static toff_t
+get_size (thandle_t handle)
+{
+  struct stat status;
+
+  return fstat (((GstCubeTiff *) handle)->fd, &status) == 0 ? status.st_size : 0;
+}
+
+static toff_t
+seek (thandle_t handle, toff_t offset, int whence)
+{
+  GstCubeTiff *file = handle;
+
+  offset += whence == SEEK_CUR ? file->position : whence == SEEK_END ? get_size (file) : 0;
+  return offset <= G_MAXINT64 ? (file->position = offset) : (toff_t) -1;
+}
+
+static int
+leave_open (thandle_t handle)
+{
+  return 0;
+}
+
 gboolean
-gst_cube_tiff_init (
-    GstCubeTiff *file, gint fd, const gchar *path, const gchar *mode, GError **error)
+gst_cube_tiff_init (GstCubeTiff *file, gint fd, const gchar *path, gboolean writing, GError **error)
 {
   TIFFOpenOptions *options = TIFFOpenOptionsAlloc ();
 
-  file->path = g_strdup (path);
+  *file = (GstCubeTiff){ .fd = fd, .path = g_strdup (path) };
   TIFFOpenOptionsSetErrorHandlerExtR (options, note_problem, file);
   TIFFOpenOptionsSetWarningHandlerExtR (options, note_problem, NULL);
-  file->tiff = TIFFFdOpenExt (fd, path, mode, options);
+  /* Not mapped, so that a file which is cut short while in use gives an error and not a signal. */
+  file->tiff = writing ? TIFFFdOpenExt (fd, path, "w8", options)
+                       : TIFFClientOpenExt (path, "rm", file, read_bytes, refuse_write, seek,
+                             leave_open, get_size, NULL, NULL, options);
   TIFFOpenOptionsFree (options);
-  if (file->tiff)
-    return TRUE;
-  if (mode[0] == 'w')
-    gst_cube_fail_errno (error, "write", path);
-  else
-    gst_cube_tiff_fail (file, error);
-  close (fd);
-  return FALSE;
+  return file->tiff ||
+      (writing ? gst_cube_fail_errno (error, "write", path) : gst_cube_tiff_fail (file, error));
 }
 
 void
 gst_cube_tiff_clear (GstCubeTiff *file)
 {
-  g_clear_pointer (&file->tiff, TIFFClose);
+  g_clear_pointer (&file->tiff, TIFFCleanup);
   g_clear_pointer (&file->path, g_free);
   g_clear_pointer (&file->problem, g_free);
 }

@@ -27,9 +27,11 @@ append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposu
     self->exposure = self->lines == 0 ? exposure : (GstCubeExposure){ 0 };
     gst_cube_tiff_write_metadata (tiff, output->info, self->exposure);
   }
-  if ((self->lines == 0 &&
-          (!TIFFWriteCheck (tiff, FALSE, "append") || !TIFFCheckpointDirectory (tiff))) ||
-      TIFFWriteRawStrip (tiff, 0, (gpointer) samples, size) != size)
+  if (self->lines == 0 &&
+      (!TIFFWriteCheck (tiff, FALSE, "append") || !TIFFCheckpointDirectory (tiff)))
+    return gst_cube_fail_errno (error, "write", self->file.path);
+  gst_cube_reserve (self->file.fd, TIFFGetSizeProc (tiff) (TIFFClientdata (tiff)), size);
+  if (TIFFWriteRawStrip (tiff, 0, (gpointer) samples, size) != size)
     return gst_cube_fail_errno (error, "write", self->file.path);
   self->lines += lines;
   return (TIFFSetField (tiff, TIFFTAG_IMAGELENGTH, self->lines) &&
@@ -41,17 +43,14 @@ static gboolean
 finish (GstCubeOutput *output, GError **error)
 {
   Output *self = (Output *) output;
-  gboolean closed = TRUE;
+  g_autofree gchar *path = g_steal_pointer (&self->file.path);
 
-  if (self->file.tiff) {
-    gint fd = TIFFFileno (self->file.tiff);
-    /* Or libtiff would move the directory to the end, for which there may be no room. */
+  /* Or libtiff would move the directory to the end, for which there may be no room. */
+  if (self->file.tiff)
     TIFFSetMode (self->file.tiff, 0);
-    TIFFCleanup (g_steal_pointer (&self->file.tiff));
-    closed = close (fd) == 0 || gst_cube_fail_errno (error, "write", self->file.path);
-  }
   gst_cube_tiff_clear (&self->file);
-  return closed;
+  return self->file.fd < 0 || close (self->file.fd) == 0 ||
+      gst_cube_fail_errno (error, "write", path);
 }
 
 GstCubeOutput *
@@ -60,10 +59,9 @@ gst_cube_tiff_create (const gchar *path, const GstCubeInfo *info, GError **error
   g_autoptr (GstCubeOutput) output = gst_cube_output_new (sizeof (Output), info, append, finish);
   g_autofree guint16 *extras = g_new0 (guint16, info->bands);
   Output *self = (Output *) output;
-  gint fd;
 
-  if (!gst_cube_output_replace (output, path, &fd, error) ||
-      !gst_cube_tiff_init (&self->file, fd, path, "w8", error))
+  if (!gst_cube_output_replace (output, path, &self->file.fd, error) ||
+      !gst_cube_tiff_init (&self->file, self->file.fd, path, TRUE, error))
     return NULL;
 
   TIFF *tiff = self->file.tiff;
