@@ -119,6 +119,21 @@ def test_great_band_with_little_weight_leaves_the_others_their_digits(run, weigh
     check_top(run, cube, "linear(uneven.csv)", None)
 
 
+@pytest.mark.parametrize("apart", [1e4, 1e6, 1e9, 1e25])
+@pytest.mark.parametrize("mixed", [False, True], ids=["disjoint", "mixed"])
+def test_each_column_keeps_its_digits_whatever_bands_others_use(run, apart, mixed, layout):
+    rng = np.random.default_rng(5)
+    rows, weights = rng.uniform(0.1, 1, (40, 100)), rng.uniform(0.1, 1, (100, 70))
+    great = np.isin(np.arange(100), [5, 6, *range(64, 96)])
+    rows[:, great] *= apart
+    rows[3, great] = 0
+    weights[great, ::2] *= mixed / apart
+    cube = replace(pixels(rows), layout=layout, wavelengths=np.arange(400.0, 500))
+    write_weights("apart.csv", cube.wavelengths, weights)
+    actual = play(run, cube, "linear(apart.csv)")[0].samples[0]
+    np.testing.assert_allclose(actual, rows @ weights, rtol=5e-6)
+
+
 def test_each_pixel_and_result_of_a_wide_projection_has_its_own_scale(run, layout):
     rng = np.random.default_rng(3)
     rows = rng.uniform(0.1, 1, (61, 100)) * np.logspace(-30, 30, 61)[:, None]

@@ -78,6 +78,7 @@ gst_cube_source_new (const GstCubeProgram *program, const GstCubeGeometry *geome
   gst_cube_source_define (source, "WIDTH", program->input->width);
   gst_cube_source_define (source, "OUT_WIDTH", program->output->width);
   gst_cube_source_define (source, "ITEMS", program->items);
+  gst_cube_source_define (source, "TABLE_WORDS", MAX (program->table_words, 1));
   gst_cube_source_define (source, "STAGED", GST_CUBE_STAGED);
   gst_cube_source_define (source, "WIDEST_PRODUCT", GST_CUBE_WIDEST_PRODUCT);
   define_side (source, "IN", program->input);

@@ -30,7 +30,8 @@ typedef enum {
 #define GST_CUBE_STAGED 32
 #define GST_CUBE_WIDEST_PRODUCT 64
 
-/* Where its weights are in the tables: rows of @tile numbers under 2, in groups of so many. */
+/* Where its weights are among the wide words: rows of @tile numbers under 2, in groups of so many.
+ */
 #define GST_CUBE_WIDE_ROWS 16
 typedef struct {
   gsize offset;
@@ -54,6 +55,7 @@ typedef struct {
   GstCubeProduct product; /* if it is one, @code only defines the macros that it needs */
   guint panels; /* of a transform's matrix */
   gsize table_words;
+  gsize wide_words; /* the weights of wide projections, which follow those */
   gboolean scattered_tables; /* neighbouring pixels read different words of them */
   guint bands_read;
   guint live_values; /* for each pixel, in the busiest loop */
@@ -113,8 +115,8 @@ typedef struct {
   /* Everything besides the source that decides what compile() makes. */
   gchar *(*identify) (const gchar *architecture, GError **error);
   GBytes *(*compile) (const gchar *architecture, const gchar *source, GError **error);
-  /* Unless NULL, puts a group of a wide projection's rows in the form that its kernels want. */
-  void (*arrange_weights) (GstCubeWord *weights, gsize tile);
+  /* Unless NULL, returns @tables followed by the form of @program's wide weights that it wants. */
+  GBytes *(*extend_tables) (const GstCubeProgram *program, GBytes *tables);
 } GstCubeTarget;
 
 extern const GstCubeTarget gst_cube_host_target;

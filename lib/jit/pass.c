@@ -124,9 +124,11 @@ write_program (
 {
   g_autoptr (GHashTable) offsets = g_hash_table_new (NULL, NULL);
   g_autofree gboolean *bands_read = g_new0 (gboolean, program->input->bands);
+  g_autoptr (GArray) wide_tables = g_array_new (FALSE, TRUE, sizeof (GstCubeWord));
   GstCubeCodeWriter writer = {
     .pixel = gst_cube_scope_open (0, "0"),
     .tables = g_array_new (FALSE, TRUE, sizeof (GstCubeWord)),
+    .wide_tables = wide_tables,
     .offsets = offsets,
     .planes = pass->planes,
     .bands_read = bands_read,
@@ -141,12 +143,16 @@ write_program (
   PRINT (&writer.pixel, "}");
 
   program->code = g_strdup (writer.pixel.text->str);
+  if (wide_tables->len)
+    g_array_set_size (writer.tables, GST_ROUND_UP_16 (writer.tables->len));
   program->table_words = writer.tables->len;
+  program->wide_words = wide_tables->len;
+  g_array_append_vals (writer.tables, wide_tables->data, wide_tables->len);
   program->array_values = writer.array_values;
   for (guint b = 0; b < program->input->bands; b++)
     program->bands_read += bands_read[b];
-  pass->tables = g_bytes_new_take (
-      g_array_free (writer.tables, FALSE), program->table_words * sizeof (GstCubeWord));
+  pass->tables = g_bytes_new_take (g_array_free (writer.tables, FALSE),
+      (program->table_words + program->wide_words) * sizeof (GstCubeWord));
   gst_cube_scope_clear (&writer.pixel);
 }
 

@@ -154,16 +154,9 @@ gst_cube_run_join (GstCubeRun *run, const GstCubeInfo *info, const GQueue *strip
 static GBytes *
 arrange_tables (const GstCubeTarget *target, const GstCubeProgram *program, GBytes *tables)
 {
-  if (!program->wide_weights || !target->arrange_weights)
-    return tables ? g_bytes_ref (tables) : g_bytes_new (NULL, 0);
-
-  GstCubeWord *words = g_memdup2 (g_bytes_get_data (tables, NULL), g_bytes_get_size (tables));
-  for (guint i = 0; i < program->wide_weights->len; i++) {
-    GstCubeWideWeights weights = g_array_index (program->wide_weights, GstCubeWideWeights, i);
-    for (gsize done = 0; done < weights.words; done += GST_CUBE_WIDE_ROWS * weights.tile)
-      target->arrange_weights (words + weights.offset + done, weights.tile);
-  }
-  return g_bytes_new_take (words, g_bytes_get_size (tables));
+  if (program->wide_weights && target->extend_tables)
+    return target->extend_tables (program, tables);
+  return tables ? g_bytes_ref (tables) : g_bytes_new (NULL, 0);
 }
 
 GstCubeKernel *

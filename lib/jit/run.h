@@ -38,7 +38,7 @@ GstMemory *gst_cube_run_join (
 
 typedef struct _GstCubeKernel GstCubeKernel;
 
-/* It belongs to @run. @tables, if given, holds the program's table_words. */
+/* It belongs to @run. @tables, if given, holds the program's table_words and wide_words. */
 GstCubeKernel *gst_cube_kernel_new (
     GstCubeRun *run, const GstCubeProgram *program, GBytes *tables, GError **error);
 /* One that is not made from a program. It takes @data, and frees it once its launches are over. */

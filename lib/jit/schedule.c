@@ -161,6 +161,32 @@ attach_feeders (GPtrArray *sweeps, const Facts *facts)
   }
 }
 
+static gboolean
+can_join (const GstCubeSweep *sweep, const GstCubeSweep *tiled)
+{
+  for (guint i = 0; i < sweep->nodes->len; i++) {
+    if (((const GstCubeNode *) sweep->nodes->pdata[i])->kind != GST_CUBE_NODE_SUM)
+      return FALSE;
+  }
+  return sweep->round == tiled->round && sweep->length == tiled->length &&
+      sweep->filter == tiled->filter && !sweep->output && !sweep->feeder;
+}
+
+/* Adding up a sum again for each tile costs less than a sweep of its own. */
+static void
+join_sums_to_tiles (GPtrArray *sweeps)
+{
+  for (guint i = 1; i < sweeps->len; i++) {
+    GstCubeSweep *sums = sweeps->pdata[i - 1], *next = sweeps->pdata[i];
+    GstCubeSweep *tiled = next->feeder ? next->feeder : next;
+
+    if (tiled->tiled && can_join (sums, tiled)) {
+      g_ptr_array_extend (tiled->nodes, sums->nodes, NULL, NULL);
+      g_ptr_array_remove_index (sweeps, i - 1);
+    }
+  }
+}
+
 GPtrArray *
 gst_cube_schedule (GstCubeNode *output, GPtrArray *others)
 {
@@ -179,5 +205,6 @@ gst_cube_schedule (GstCubeNode *output, GPtrArray *others)
   const Facts *last = &facts[output->id];
   find_sweep (sweeps, (GstCubeSweep){ last->round, output->bands, last->filter })->output = output;
   attach_feeders (sweeps, facts);
+  join_sums_to_tiles (sweeps);
   return sweeps;
 }

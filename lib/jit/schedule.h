@@ -12,7 +12,7 @@ struct _GstCubeSweep {
   guint round; /* sweeps of one round do not depend on each other */
   guint length;
   GstCubeNode *filter; /* the one whose window slides along with the loop, if any */
-  gboolean tiled; /* it feeds one wide projection, and nothing else */
+  gboolean tiled; /* its first node is a wide projection, and any others are sums */
   GPtrArray *nodes; /* what it accumulates or keeps */
   GstCubeNode *output; /* what it writes out, if anything */
   /* A tiled sweep whose projection nothing else reads. Each tile is used as soon as it is made, so

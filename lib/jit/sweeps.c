@@ -14,27 +14,44 @@ is_sum (const GstCubeNode *node)
   return node->kind == GST_CUBE_NODE_PROJECT || node->kind == GST_CUBE_NODE_SUM;
 }
 
-/* Declares the arrays, a<id>, that outlast the sweep, and the running sums, s<id>. Returns how many
- * values the loop holds for each pixel. */
+/* Of a narrow projection's rows of weights, which a GPU loads two at a time. */
 static guint
-begin_nodes (const GstCubeLoop *loop)
+get_pitch (const GstCubeNode *node)
+{
+  return node->bands > 1 ? GST_ROUND_UP_2 (node->bands) : 1;
+}
+
+static void
+declare_array (GstCubeCodeWriter *writer, const GstCubeNode *node)
+{
+  PRINT (&writer->pixel, "V a%u[%u];", node->id, node->bands);
+  writer->array_values += node->bands;
+}
+
+/* A wide projection is left to wide.c. */
+static guint
+get_first_own (const GstCubeSweep *sweep)
+{
+  return sweep->tiled ? 1 : 0;
+}
+
+void
+gst_cube_loop_begin (const GstCubeLoop *loop)
 {
   const GstCubeSweep *sweep = loop->sweep;
+  GstCubeProgram *program = loop->writer->program;
   guint live_values = sweep->filter ? sweep->filter->taps : 0;
 
-  for (guint i = 0; i < sweep->nodes->len; i++) {
+  for (guint i = get_first_own (sweep); i < sweep->nodes->len; i++) {
     const GstCubeNode *node = sweep->nodes->pdata[i];
     guint id = node->id, bands = node->bands, offset;
 
-    PRINT (&loop->writer->pixel, "V a%u[%u];", id, bands);
-    loop->writer->array_values += bands;
-    if (sweep->tiled)
-      continue;
+    declare_array (loop->writer, node);
     if (node->kind == GST_CUBE_NODE_PROJECT) {
-      gsize count = (gsize) (sweep->length + 1) * bands;
-      GstCubeWord *words = gst_cube_code_reserve (loop->writer, count, &offset);
-      for (gsize k = 0; k < count; k++)
-        words[k].number = (gfloat) node->numbers[k];
+      gsize rows = (gsize) sweep->length + 1, pitch = get_pitch (node);
+      GstCubeWord *words = gst_cube_code_reserve (loop->writer, rows * pitch, &offset);
+      for (gsize k = 0; k < rows * bands; k++)
+        words[k / bands * pitch + k % bands].number = (gfloat) node->numbers[k];
       PRINT (loop->scope, "const int weights%u = %u;", id, offset);
     }
     if (is_sum (node)) {
@@ -49,24 +66,24 @@ begin_nodes (const GstCubeLoop *loop)
       live_values += MAX (sweep->length, bands);
     }
   }
-  return live_values;
+  program->live_values = MAX (program->live_values, live_values);
 }
 
 void
 gst_cube_loop_settle (const GstCubeLoop *loop)
 {
-  for (guint i = 0; i < loop->sweep->nodes->len; i++) {
+  for (guint i = get_first_own (loop->sweep); i < loop->sweep->nodes->len; i++) {
     const GstCubeNode *node = loop->sweep->nodes->pdata[i];
     if (is_sum (node))
       PRINT (loop->scope, "settle (a%u, s%u, %u);", node->id, node->id, node->bands);
   }
 }
 
-static void
-end_nodes (const GstCubeLoop *loop)
+void
+gst_cube_loop_end (const GstCubeLoop *loop)
 {
   gst_cube_loop_settle (loop);
-  for (guint i = 0; i < loop->sweep->nodes->len; i++) {
+  for (guint i = get_first_own (loop->sweep); i < loop->sweep->nodes->len; i++) {
     const GstCubeNode *node = loop->sweep->nodes->pdata[i];
     guint id = node->id;
 
@@ -78,7 +95,7 @@ end_nodes (const GstCubeLoop *loop)
 
     if (node->kind == GST_CUBE_NODE_PROJECT)
       PRINT (loop->scope, "accumulate (at, a%u, %u, splat (1), weights%u + %u);", id, node->bands,
-          id, loop->sweep->length * node->bands);
+          id, loop->sweep->length * get_pitch (node));
     else if (node->kind == GST_CUBE_NODE_BEST)
       PRINT (loop->scope, "a%u[0] = s%u.value + s%u.spoilt;", id, id, id);
     else if (node->kind == GST_CUBE_NODE_CALL)
@@ -94,15 +111,18 @@ gst_cube_loop_write_step (const GstCubeLoop *loop, GstCubeScope *step)
 
   for (guint i = 0; i < sweep->nodes->len; i++) {
     GstCubeNode *node = sweep->nodes->pdata[i];
-    guint id = node->id, count = is_sum (node) && !sweep->tiled ? node->bands : 1;
+    gboolean wide = i < get_first_own (sweep);
+    guint id = node->id, count = is_sum (node) && !wide ? node->bands : 1;
     guint value = gst_cube_code_value (
         writer, step, node->kind == GST_CUBE_NODE_FILTER ? node : node->arguments[0]);
 
-    if (sweep->tiled)
+    if (wide)
       PRINT (step, "stage (at, product, b - first, v%u);", value);
+    else if (sweep->tiled)
+      PRINT (step, "s%u[0] = fresh ? s%u[0] + v%u : s%u[0];", id, id, value, id);
     else if (node->kind == GST_CUBE_NODE_PROJECT)
-      PRINT (
-          step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, count, value, id, count);
+      PRINT (step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, count, value, id,
+          get_pitch (node));
     else if (node->kind == GST_CUBE_NODE_SUM)
       PRINT (step, "s%u[0] = s%u[0] + v%u;", id, id, value);
     else if (node->kind == GST_CUBE_NODE_BEST)
@@ -138,8 +158,10 @@ repeat (const GstCubeLoop *loop, const GstCubeScope *step)
 
   if (length > GST_CUBE_SHORT_LOOP)
     loop->writer->program->step_cost = MAX (loop->writer->program->step_cost, step->cost);
-  if (in_runs)
-    PRINT (loop->scope, "%s (b, first, end, {", loop->sweep->tiled ? "FOR_STAGED" : "FOR_SOME");
+  if (in_runs && loop->sweep->tiled)
+    PRINT (loop->scope, "FOR_STAGED (%u, b, first, end, {", length);
+  else if (in_runs)
+    PRINT (loop->scope, "FOR_SOME (b, first, end, {");
   else
     PRINT (loop->scope, "%s for (int b = first; b < end; b++) {",
         step->indexes_registers ? "UNROLL_FOR_REGISTERS"
@@ -188,29 +210,28 @@ write_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep, gboolean shar
 {
   g_auto (GstCubeScope) scope = gst_cube_scope_open (1, NULL);
   const GstCubeLoop loop = { writer, sweep, &scope, shared };
-  GstCubeProgram *program = writer->program;
   guint piece = sweep->length > LONG_SUM && sweep->nodes->len ? PIECE : 0;
 
   PRINT (&scope, "{");
-  guint live_values = begin_nodes (&loop);
   if (sweep->tiled) {
+    declare_array (writer, sweep->nodes->pdata[0]);
     gst_cube_loop_write_wide (&loop, NULL);
-  } else if (sweep->feeder) {
-    gst_cube_loop_write_wide (&(GstCubeLoop){ writer, sweep->feeder, &scope, shared }, &loop);
   } else {
-    gst_cube_loop_open (&loop, piece, GRAIN);
-    if (piece) {
+    gst_cube_loop_begin (&loop);
+    if (sweep->feeder)
+      gst_cube_loop_write_wide (&(GstCubeLoop){ writer, sweep->feeder, &scope, shared }, &loop);
+    else
+      gst_cube_loop_open (&loop, piece, GRAIN);
+    if (piece && !sweep->feeder) {
       gst_cube_loop_settle (&loop);
       PRINT (&scope, "}");
     }
+    gst_cube_loop_end (&loop);
   }
-  if (!sweep->tiled)
-    end_nodes (&loop);
   PRINT (&scope, "}");
 
   /* Only now, after the single bands that the loop turned out to need. */
   g_string_append (writer->pixel.text, scope.text->str);
-  program->live_values = MAX (program->live_values, live_values);
 }
 
 static gboolean

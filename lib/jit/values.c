@@ -15,6 +15,19 @@ gst_cube_scope_open (guint depth, const gchar *band)
   return (GstCubeScope){ g_string_new (NULL), depth, band, g_hash_table_new (NULL, NULL) };
 }
 
+GstCubeScope
+gst_cube_scope_open_within (const GstCubeScope *outer)
+{
+  GstCubeScope scope = gst_cube_scope_open (0, outer->band);
+  GHashTableIter iter;
+  gpointer node;
+
+  g_hash_table_iter_init (&iter, outer->known);
+  while (g_hash_table_iter_next (&iter, &node, NULL))
+    g_hash_table_add (scope.known, node);
+  return scope;
+}
+
 void
 gst_cube_scope_clear (GstCubeScope *scope)
 {

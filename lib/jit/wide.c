@@ -3,22 +3,11 @@
 
 #include <math.h>
 
-/* A device may keep only 39 bits below the greatest value of a piece. So where a source band's
- * weights are less than this, a great value in it must not count as one. */
-#define LOW_LEVEL 0x1p-10
-
 /* Where a projection's numbers are in the tables. */
 typedef struct {
-  guint weights; /* as [tile][source band][band of the tile], padded with zeros */
+  guint weights; /* in the wide ones, as [tile][source band][band of the tile], padded with zeros */
   guint terms; /* each band's unit and bias */
-  guint levels; /* whether any source band is to be scaled, then each one's factor */
 } Places;
-
-static gdouble
-round_down_to_power (gdouble number)
-{
-  return ldexp (1, CLAMP (ilogb (number), -126, 127));
-}
 
 /* For each band, a power of two that leaves its weights under 2, and the greatest at least 1. */
 static gdouble *
@@ -29,21 +18,8 @@ find_units (const GstCubeNode *node)
   for (gsize i = 0; i < (gsize) node->arguments[0]->bands * node->bands; i++)
     units[i % node->bands] = fmax (units[i % node->bands], fabs (node->numbers[i]));
   for (gsize b = 0; b < node->bands; b++)
-    units[b] = round_down_to_power (units[b]);
+    units[b] = ldexp (1, CLAMP (ilogb (units[b]), -126, 127));
   return units;
-}
-
-/* The factor that is moved from a source band's @weights to its values. */
-static gdouble
-find_level (const gdouble *weights, const gdouble *units, gsize bands)
-{
-  gdouble peak = 0;
-
-  for (gsize b = 0; b < bands; b++)
-    peak = fmax (peak, fabs (weights[b]) / units[b]);
-  if (peak >= LOW_LEVEL)
-    return 1;
-  return peak > 0 ? round_down_to_power (peak) : 0;
 }
 
 static Places
@@ -51,21 +27,17 @@ place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node, gsize tile)
 {
   gsize sources = node->arguments[0]->bands, rows = GST_ROUND_UP_N (sources, GST_CUBE_WIDE_ROWS);
   gsize bands = node->bands, size = GST_ROUND_UP_N (bands, tile) * rows;
-  guint offset;
-  GstCubeWord *words = gst_cube_code_reserve (writer, size + 2 * bands + 1 + sources, &offset);
-  GstCubeWord *terms = words + size, *levels = terms + 2 * bands;
+  Places places = { writer->wide_tables->len };
+  GstCubeWord *terms = gst_cube_code_reserve (writer, 2 * bands, &places.terms);
   g_autofree gdouble *units = find_units (node);
   GArray **list = &writer->program->wide_weights;
 
+  g_array_set_size (writer->wide_tables, places.weights + size);
+  GstCubeWord *words = &g_array_index (writer->wide_tables, GstCubeWord, places.weights);
   for (gsize row = 0; row < sources; row++) {
-    const gdouble *weights = node->numbers + row * bands;
-    gdouble level = find_level (weights, units, bands);
-
-    levels[0].index |= level != 1;
-    levels[1 + row].number = (gfloat) level;
-    for (gsize b = 0; b < bands && level > 0; b++)
+    for (gsize b = 0; b < bands; b++)
       words[(b / tile * rows + row) * tile + b % tile].number =
-          (gfloat) (weights[b] / units[b] / level);
+          (gfloat) (node->numbers[row * bands + b] / units[b]);
   }
   for (gsize b = 0; b < bands; b++) {
     terms[2 * b].number = (gfloat) units[b];
@@ -73,8 +45,21 @@ place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node, gsize tile)
   }
   if (!*list)
     *list = g_array_new (FALSE, FALSE, sizeof (GstCubeWideWeights));
-  g_array_append_vals (*list, &(GstCubeWideWeights){ offset, size, tile }, 1);
-  return (Places){ offset, offset + (terms - words), offset + (levels - words) };
+  g_array_append_vals (*list, &(GstCubeWideWeights){ places.weights, size, tile }, 1);
+  return places;
+}
+
+/* The single bands that it needs may follow from the tile's sums, so they come after those. */
+static void
+write_reader_step (const GstCubeLoop *reader, GstCubeScope *step)
+{
+  GstCubeScope *pixel = &reader->writer->pixel, whole = *pixel;
+
+  *pixel = gst_cube_scope_open_within (&whole);
+  gst_cube_loop_write_step (reader, step);
+  gst_cube_scope_append (reader->scope, pixel);
+  gst_cube_scope_clear (pixel);
+  *pixel = whole;
 }
 
 /* Hands the totals of the tile that starts at the band `tile` to @reader's steps. */
@@ -92,7 +77,7 @@ write_uses (const GstCubeLoop *loop, const GstCubeLoop *reader, guint tile, guin
       terms + 1);
   g_hash_table_add (step.known, node);
   if (reader)
-    gst_cube_loop_write_step (reader, &step);
+    write_reader_step (reader, &step);
   else
     PRINT (&step, "a%u[b] = v%u;", node->id, node->id);
 
@@ -119,12 +104,15 @@ gst_cube_loop_write_wide (const GstCubeLoop *loop, const GstCubeLoop *reader)
   PRINT (loop->scope, "UNROLL_NONE for (int tile = 0; tile < %u; tile += %u) {", node->bands, tile);
   PRINT (loop->scope, "Product product;");
   PRINT (loop->scope, "start_product (at, product, %u);", tile);
+  gst_cube_loop_begin (loop);
   gst_cube_loop_open (loop, GST_CUBE_STAGED, GST_CUBE_WIDE_ROWS);
-  PRINT (loop->scope, "if (INDEX (%u)) scale_piece (at, &product, end - first, %u + first);",
-      places.levels, places.levels + 1);
   PRINT (loop->scope, "multiply_piece (at, product, %u, end - first, %u + tile * %u + first * %u);",
       tile, places.weights, GST_ROUND_UP_N (loop->sweep->length, GST_CUBE_WIDE_ROWS), tile);
+  gst_cube_loop_settle (loop);
   PRINT (loop->scope, "}");
+  if (loop->sweep->nodes->len > 1)
+    PRINT (loop->scope, "retire (at, product);");
+  gst_cube_loop_end (loop);
   write_uses (loop, reader, tile, places.terms);
   if (reader)
     gst_cube_loop_settle (reader);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   GstCubeScope pixel; /* the function's own block, where single bands and arrays are */
   GArray *tables;
+  GArray *wide_tables; /* the weights of wide projections, which will follow them */
   GHashTable *offsets; /* of each node's words in the tables */
   GPtrArray *planes;
   gboolean *bands_read;
@@ -32,6 +33,8 @@ typedef struct {
 } GstCubeCodeWriter;
 
 GstCubeScope gst_cube_scope_open (guint depth, const gchar *band);
+/* A block inside @outer, which sees what that has computed so far. */
+GstCubeScope gst_cube_scope_open_within (const GstCubeScope *outer);
 void gst_cube_scope_clear (GstCubeScope *scope);
 /* Adds a line, indented by the braces around it. */
 void gst_cube_scope_print (GstCubeScope *scope, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
@@ -56,7 +59,11 @@ typedef struct {
   gboolean shared; /* each of a pixel's threads takes some of the bands */
 } GstCubeLoop;
 
-/* sweeps.c: what is done with band b. */
+/* sweeps.c: declares the arrays, a<id>, that outlast the sweep, and the running sums, s<id>. */
+void gst_cube_loop_begin (const GstCubeLoop *loop);
+/* Completes those arrays. */
+void gst_cube_loop_end (const GstCubeLoop *loop);
+/* What is done with band b. */
 void gst_cube_loop_write_step (const GstCubeLoop *loop, GstCubeScope *step);
 const gchar *gst_cube_choose_unrolling (guint length, guint cost);
 /* Adds the running sums to their arrays. */

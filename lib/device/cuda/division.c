@@ -1,6 +1,6 @@
 #include "device/cuda/division.h"
 
-#define ENOUGH_WARPS 2048
+#define ENOUGH_WARPS 1536
 #define MOST_BLOCKS 16
 /* Values that a thread offers at once, when sharers gather. A winner needs three. */
 #define GATHERED 3
@@ -61,6 +61,7 @@ gst_cube_division_start_source (const GstCubeDivision *d, GstCubeGeometry *geome
   gst_cube_source_define (source, "GATHERED", GATHERED);
   gst_cube_source_define (source, "STAGE_PITCH", STAGE_PITCH);
   gst_cube_source_define (source, "HALF_EXPONENT", HALF_EXPONENT);
+  gst_cube_source_define (source, "HALF_REACH", HALF_REACH);
   gst_cube_source_define (source, "SCRATCH_BYTES", scratch);
   gst_cube_source_define (source, "BANDS_AT_ONCE", d->bands_at_once);
   gst_cube_source_define (

@@ -67,7 +67,7 @@ gboolean gst_cube_cuda_pool_import (GstCubeDevice *device, const GstCubeIpcDescr
 void gst_cube_cuda_install_streams (GstCubeDeviceClass *klass);
 void gst_cube_cuda_install_kernels (GstCubeDeviceClass *klass);
 
-void gst_cube_cuda_arrange_weights (GstCubeWord *weights, gsize tile);
+GBytes *gst_cube_cuda_add_halves (const GstCubeProgram *program, GBytes *tables);
 gchar *gst_cube_cuda_specialise (
     const gchar *architecture, const GstCubeProgram *program, GstCubeGeometry *geometry);
 

@@ -10,9 +10,6 @@
 static guint16
 take_half (gdouble *value)
 {
-  if (!isfinite (*value))
-    return 0x7e00;
-
   gint exponent = MAX (ilogb (*value), -14);
   gdouble digits = nearbyint (ldexp (*value, 10 - exponent));
 
@@ -32,15 +29,47 @@ arrange_square (const GstCubeWord *weights, gsize tile, guint16 *halves)
   }
 }
 
-void
-gst_cube_cuda_arrange_weights (GstCubeWord *weights, gsize tile)
+static gboolean
+fit_halves (const GstCubeWord *weights, gsize count)
 {
-  GstCubeWord plain[SIDE * GST_CUBE_WIDEST_PRODUCT];
+  for (gsize i = 0; i < count; i++) {
+    gfloat size = fabsf (weights[i].number);
+    if (size != 0 && !(size >= 1.0f / (1 << HALF_REACH) && size <= 2))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* A group that halves cannot hold starts with -1, which as a half is NaN. */
+static void
+arrange_group (const GstCubeWord *weights, gsize tile, GstCubeWord *group)
+{
   guint16 halves[2 * SIDE * SIDE];
 
-  memcpy (plain, weights, SIDE * tile * sizeof *weights);
-  for (gsize band = 0; band < tile; band += SIDE) {
-    arrange_square (plain + band, tile, halves);
-    memcpy (weights + band * SIDE, halves, sizeof halves);
+  if (!fit_halves (weights, SIDE * tile)) {
+    group->index = -1;
+    return;
   }
+  for (gsize band = 0; band < tile; band += SIDE) {
+    arrange_square (weights + band, tile, halves);
+    memcpy (group + band * SIDE, halves, sizeof halves);
+  }
+}
+
+GBytes *
+gst_cube_cuda_add_halves (const GstCubeProgram *program, GBytes *tables)
+{
+  gsize size = g_bytes_get_size (tables) + program->wide_words * sizeof (GstCubeWord);
+  GstCubeWord *words = g_malloc0 (size);
+
+  memcpy (words, g_bytes_get_data (tables, NULL), g_bytes_get_size (tables));
+  for (guint i = 0; i < program->wide_weights->len; i++) {
+    GstCubeWideWeights weights = g_array_index (program->wide_weights, GstCubeWideWeights, i);
+
+    for (gsize done = 0; done < weights.words; done += SIDE * weights.tile) {
+      GstCubeWord *group = words + program->table_words + weights.offset + done;
+      arrange_group (group, weights.tile, group + program->wide_words);
+    }
+  }
+  return g_bytes_new_take (words, size);
 }

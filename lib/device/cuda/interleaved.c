@@ -69,10 +69,12 @@ choose_registers (const GstCubeDivision *d)
   const GstCubeProgram *program = d->program;
   guint values = d->lanes * (program->live_values + program->array_values / 16);
 
-  if (!program->shared_bands || values > VALUE_REGISTERS)
+  if (program->units || values > VALUE_REGISTERS)
     return 256;
   if (program->wide_weights)
     return WIDE_REGISTERS;
+  if (!program->shared_bands)
+    return 128;
   return values == 0 && program->array_values == 0 ? 16 + 16 * d->lanes
                                                    : MIN (52 + 2 * values, 128);
 }
@@ -107,6 +109,19 @@ choose_sharers (GstCubeDivision *d, gsize tile_bytes, gsize limit)
   }
 }
 
+/* A few registers are worth less than one more of only a few blocks. */
+static void
+squeeze_registers (GstCubeDivision *d, gsize tile_bytes, gsize limit)
+{
+  GstCubeDivision lean = *d;
+  gsize warps = count_resident_warps (d, tile_bytes, limit);
+
+  lean.registers = GST_ROUND_DOWN_8 (REGISTER_FILE / WARP / (warps + d->sharers));
+  if (warps < (gsize) 3 * d->sharers && 5 * lean.registers >= 4 * d->registers &&
+      count_resident_warps (&lean, tile_bytes, limit) > warps)
+    *d = lean;
+}
+
 /* Runs that are whole lines apart share the loads of per-column references. Returns how far apart
  * they are, in pixels. */
 static gsize
@@ -132,8 +147,8 @@ gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry 
   guint pixels = fit_pixels (program, &pitches, room), runs = 1;
   gsize pitch = pitches.in + pitches.out;
   GstCubeDivision d = { program, 1, 1, 1 };
-  gboolean shares_columns =
-      program->column_planes && program->input->height > 1 && geometry->width <= G_MAXINT / 256;
+  gboolean shares_columns = !program->wide_weights && program->column_planes &&
+      program->input->height > 1 && geometry->width <= G_MAXINT / 256;
 
   while (shares_columns && pixels == WARP && d.lanes < MOST_LANES &&
       2 * pitch * WARP * d.lanes <= SMALL_TILE && gst_cube_division_fits_lanes (&d, 2 * d.lanes) &&
@@ -142,6 +157,7 @@ gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry 
   d.registers = choose_registers (&d);
   d.bands_at_once = d.lanes > 1 || d.registers <= 32 ? 8 : 16;
   choose_sharers (&d, pitch * pixels * d.lanes, limit);
+  squeeze_registers (&d, pitch * pixels * d.lanes, limit);
   if (d.sharers == 1 && pixels == WARP && 2 * pitch * WARP * d.lanes <= SMALL_TILE)
     d.warps = pitch * d.lanes <= TINY_PITCH ? 4 : 2;
   pixels *= d.warps * d.lanes;

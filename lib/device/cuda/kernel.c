@@ -23,14 +23,25 @@ static gboolean
 set_tables (GstCubeDevice *device, Kernel *kernel, GBytes *tables, GError **error)
 {
   GstCubeStream *stream = gst_cube_stream_get_for_thread (device, error);
-  CUdeviceptr address;
-  size_t size;
+  const gchar *names[] = { "tables", "wide_tables" };
+  gsize left;
+  const guint8 *data = g_bytes_get_data (tables, &left);
 
-  return stream &&
-      CU (device, error, cuModuleGetGlobal, &address, &size, kernel->module, "tables") &&
-      gst_cube_stream_copy (stream, GSIZE_TO_POINTER (address), g_bytes_get_data (tables, NULL),
-          g_bytes_get_size (tables), error) &&
-      gst_cube_stream_synchronize (stream, error);
+  if (!stream)
+    return FALSE;
+  for (guint i = 0; i < G_N_ELEMENTS (names) && left > 0; i++) {
+    CUdeviceptr address;
+    size_t size;
+
+    if (!CU (device, error, cuModuleGetGlobal, &address, &size, kernel->module, names[i]))
+      return FALSE;
+    size = MIN (size, left);
+    if (!gst_cube_stream_copy (stream, GSIZE_TO_POINTER (address), data, size, error))
+      return FALSE;
+    data += size;
+    left -= size;
+  }
+  return gst_cube_stream_synchronize (stream, error);
 }
 
 static gpointer

@@ -4,6 +4,7 @@
 
 #define MOST_LANES 8
 #define MOST_COLUMNS 4
+#define MOST_LINES 4
 /* Instructions for one band of all lanes. Beyond this, an unrolled loop overflows their cache. */
 #define DEAR_STEP 200
 
@@ -21,8 +22,9 @@ divide (const GstCubeProgram *program)
   GstCubeDivision d = { program, MOST_LANES, 1, 1, 128, 8 };
 
   /* With more than 128 registers a thread, too few warps are left to hide the loads; but that is
-   * better than values that spill. */
-  if (program->live_values > VALUE_REGISTERS)
+   * better than values that spill. A wide projection that stores all it makes is faster so too. */
+  if (program->live_values > VALUE_REGISTERS ||
+      (program->wide_weights && program->output->bands > WARP))
     d.registers = 256;
   else if (program->wide_weights)
     d.registers = WIDE_REGISTERS;
@@ -59,7 +61,11 @@ gst_cube_cuda_start_planar (const GstCubeProgram *program, GstCubeGeometry *geom
       (geometry->width % columns != 0 ||
           columns * gst_cube_format_get_size (program->input->format) > 16))
     columns /= 2;
-  while (across > columns && across * WARP > geometry->width)
+  /* Patches that make no load wider are better spent on lines, which share references. */
+  while (across > columns &&
+      (across * WARP > geometry->width ||
+          (program->column_planes && !writes_spectra (program) &&
+              d.lanes / across < MIN (height, MOST_LINES))))
     across /= 2;
 
   guint lines = CLAMP (d.lanes / across, 1, height);

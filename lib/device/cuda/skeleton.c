@@ -71,10 +71,9 @@ gst_cube_cuda_specialise (
 
   GString *source = skeleton.start (program, geometry);
   gst_cube_source_define (source, "THREADS", geometry->threads);
-  gst_cube_source_define (source, "TABLE_WORDS", MAX (program->table_words, 1));
+  gst_cube_source_define (source, "WIDE_WORDS", program->wide_words);
   gst_cube_source_define (source, "CONSTANT_TABLES",
-      !program->scattered_tables && !program->wide_weights &&
-          program->table_words * sizeof (GstCubeWord) <= CONSTANT_BYTES);
+      !program->scattered_tables && program->table_words * sizeof (GstCubeWord) <= CONSTANT_BYTES);
   gst_cube_source_include (source, "device/cuda/kernels/lanes.cuh");
   gst_cube_source_include (source,
       program->product ? "device/cuda/kernels/tiles.cuh" : "device/cuda/kernels/samples.cuh");

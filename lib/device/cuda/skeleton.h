@@ -8,6 +8,8 @@
 #define RESERVED_BYTES 1024
 /* Numbers under 2 are scaled by 2 to this power, which is as far as halves go. */
 #define HALF_EXPONENT 14
+/* A number that is 2 to this power smaller still keeps 19 bits as two halves. */
+#define HALF_REACH 20
 
 static inline gboolean
 is_interleaved (const GstCubeInfo *info)

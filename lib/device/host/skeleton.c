@@ -85,8 +85,8 @@ begin_pass (const GstCubeProgram *program, GstCubeGeometry *geometry)
   /* A sample that is picked out of a spectrum brings a whole line of the cache with it. */
   gsize fetched =
       is_interleaved (input) ? MIN (program->bands_read * 16, input->bands) : program->bands_read;
-  geometry->block_samples =
-      geometry->columns * (fetched + 2 * (gsize) output->bands + program->table_words / 16);
+  geometry->block_samples = geometry->columns *
+      (fetched + 2 * (gsize) output->bands + (program->table_words + program->wide_words) / 16);
 
   GString *source = gst_cube_source_new (program, geometry);
   gst_cube_source_define (

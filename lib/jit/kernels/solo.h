@@ -19,7 +19,11 @@ typedef struct {
 } Product;
 
 #define start_product(at, product, tile) clear ((product).totals, tile)
-#define FOR_STAGED FOR_SOME
+#define FOR_STAGED(length, ...) FOR_SOME (__VA_ARGS__)
+/* Whether a step has its band for the first time, and so is to add it to the sums. */
+enum {
+  fresh = 1
+};
 #define stage(at, product, row, value) ((product).staged[row] = (value))
 #define publish(at, product, part)
 #define get_total(at, product, part, k) ((product).totals[(part) + (k)])
@@ -41,15 +45,7 @@ multiply_staged (const Place *at, Product *product, int tile, int rows, long wei
   }
 }
 
-/* Multiplies each staged band by its own factor. */
-INLINE void
-scale_piece (const Place *at, Product *product, int rows, long factors)
-{
-  for (int row = 0; row < rows; row++)
-    product->staged[row] = product->staged[row] * NUMBER (factors + row);
-}
-
 #define multiply_piece(at, product, tile, rows, weights) \
-  multiply_staged (at, &(product), tile, rows, weights)
+  multiply_staged (at, &(product), tile, rows, TABLE_WORDS + (weights))
 
 #endif

@@ -4,13 +4,19 @@
  *
  * The tensor cores take halves, so a float goes in as the sum of two, which have 22 bits between
  * them. To be in their range, each pixel's piece is scaled by a power of two. The weights come
- * scaled and split, from cuda/halves.c. */
+ * scaled and split, from cuda/halves.c. A piece whose values or weights are too far apart in size
+ * for halves is multiplied as floats, and so is every piece before sm_80. */
 
 constexpr int STAGE_WORDS = STAGED * STAGE_PITCH;
 
+/* As floats, then as halves. */
+__device__ __align__ (128) GstCubeWord wide_tables[2 * WIDE_WORDS];
+
 struct Product {
   float totals[WIDEST_PRODUCT / 8][8];
-  float peak; /* of the piece that the thread's own pixel is staging */
+  /* Of the piece that the thread's own pixel is staging: */
+  float peak;
+  unsigned trough; /* the least size above zero, as its bits doubled and negated */
 };
 
 INLINE float *
@@ -19,54 +25,23 @@ find_stage (unsigned warp)
   return (float *) shared + warp * STAGE_WORDS;
 }
 
+#if __CUDA_ARCH__ >= 800
 INLINE unsigned
 pack_halves (float first, float second)
 {
-#if __CUDA_ARCH__ >= 800
   unsigned pair;
 
   asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
   return pair;
-#else
-  return to_half (first) | to_half (second) << 16;
-#endif
-}
-
-/* Adds a 16 x 8 matrix times an 8 x 8 one. Lane 4 g + t has two halves of the first's rows g and
- * g + 8, and the same two of the second's column g. */
-INLINE void
-multiply_eight (float (&sum)[4], unsigned top, unsigned bottom, unsigned right)
-{
-#if __CUDA_ARCH__ >= 750
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-      "{%0,%1,%2,%3};"
-      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-      : "r"(top), "r"(bottom), "r"(right));
-#else
-  UNROLL_NONE
-  for (int k = 0; k < 4; k++) {
-    UNROLL_FEW
-    for (int i = 0; i < 4; i++) {
-      const unsigned a = __shfl_sync (~0u, i < 2 ? top : bottom, k, 4);
-      const unsigned b = __shfl_sync (~0u, right, (threadIdx.x % 4 * 2 + i % 2) * 4 + k);
-      sum[i] += from_half (a) * from_half (b) + from_half (a >> 16) * from_half (b >> 16);
-    }
-  }
-#endif
 }
 
 INLINE void
 multiply_sixteen (float (&sum)[4], uint4 left, const unsigned (&right)[2])
 {
-#if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
       "{%0,%1,%2,%3};"
       : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
       : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right[0]), "r"(right[1]));
-#else
-  multiply_eight (sum, left.x, left.y, right[0]);
-  multiply_eight (sum, left.z, left.w, right[1]);
-#endif
 }
 
 /* Of sixteen staged rows: pixels 4 g to 4 g + 3, at every fourth row from t. */
@@ -116,15 +91,17 @@ multiply_square (
   }
 }
 
+/* Returns whether it could. */
 template <int tile>
-INLINE void
-multiply_staged (Product &product, int rows, long first_weight)
+INLINE bool
+multiply_halves (Product &product, int rows, const GstCubeWord *halves)
 {
   /* Powers of two, as the bits of floats. The limits keep both scales and units normal. */
   constexpr int LIFT = HALF_EXPONENT << 23, ONE = 127 << 23, LEAST = 2 * LIFT + (1 << 23);
   const int lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
   const int power = min (max (__float_as_int (product.peak) & (0xff << 23), LEAST), 2 * ONE);
-  const uint4 *weights = (const uint4 *) (tables + first_weight) + lane;
+  const uint4 *weights = (const uint4 *) halves + lane;
+  const int marker = __ldg (&halves[lane < rows ? lane / 16 * 16 * tile : 0].index);
   float *stage = find_stage (threadIdx.x / 32), scales[4], units[8];
 
   UNROLL_FEW
@@ -133,7 +110,8 @@ multiply_staged (Product &product, int rows, long first_weight)
       scales[i] = __int_as_float (2u * ONE + LIFT - __shfl_sync (~0u, power, 4 * g + i));
     units[i] = __int_as_float (__shfl_sync (~0u, power, 8 * t + i) - 2 * LIFT);
   }
-  product.peak = 0;
+  if (__any_sync (~0u, (marker == -1) | (product.trough > -2u * (power - (HALF_REACH << 23)))))
+    return false;
   UNROLL_NONE
   for (int row = rows; row % 16 != 0; row++)
     stage[row * STAGE_PITCH + lane] = 0;
@@ -148,29 +126,52 @@ multiply_staged (Product &product, int rows, long first_weight)
       multiply_square (
           product.totals + 2 * square, weights + row * tile / 4 + square * 64, operand, units);
   }
+  return true;
+}
+#endif
+
+template <int tile>
+INLINE void
+multiply_floats (Product &product, int rows, const GstCubeWord *weights)
+{
+  const float *own = find_stage (threadIdx.x / 32) + threadIdx.x % 4 * 8;
+
   __syncwarp ();
+  UNROLL_FEW
+  for (int i = 0; i < tile / 8; i += 2) {
+    float sums[16] = {};
+
+    UNROLL_NONE
+    for (int row = 0; row < rows; row++) {
+      const GstCubeWord *pair = weights + row * tile + 8 * i + threadIdx.x % 32 / 4;
+      UNROLL_FEW
+      for (int k = 0; k < 16; k++)
+        sums[k] += own[row * STAGE_PITCH + k % 8] * __ldg (&pair[k / 8 * 8].number);
+    }
+    UNROLL_FEW
+    for (int k = 0; k < 16; k++)
+      product.totals[i + k / 8][k % 8] += sums[k];
+  }
 }
 
-INLINE float &
-find_staged (long row)
+template <int tile>
+INLINE void
+multiply_staged (Product &product, int rows, const GstCubeWord *weights)
 {
-  return find_stage (threadIdx.x / 32)[row * STAGE_PITCH + threadIdx.x % 32];
+#if __CUDA_ARCH__ >= 800
+  if (!multiply_halves<tile> (product, rows, weights + WIDE_WORDS))
+#endif
+    multiply_floats<tile> (product, rows, weights);
+  product.peak = product.trough = 0;
+  __syncwarp ();
 }
 
 INLINE void
 stage_value (Product &product, long row, float value)
 {
-  find_staged (row) = value;
+  find_stage (threadIdx.x / 32)[row * STAGE_PITCH + threadIdx.x % 32] = value;
   product.peak = fmaxf (product.peak, fabsf (value));
-}
-
-INLINE void
-scale_staged (Product &product, int rows, long factors)
-{
-  product.peak = 0;
-  UNROLL (4)
-  for (int row = 0; row < rows; row++)
-    stage_value (product, row, find_staged (row) * __ldg (&tables[factors + row].number));
+  product.trough = max (product.trough, -2u * __float_as_uint (value));
 }
 
 INLINE void
@@ -205,23 +206,31 @@ add_totals (long band)
   return splat (total);
 }
 
-/* Staging a band twice does no harm, so a short piece too has all its loads in flight at once. */
-#define FOR_STAGED(i, first, end, ...) \
+/* A short piece too has all its loads in flight at once: it starts early, with bands that are not
+ * fresh. Those are staged again, or in rows that the piece does not use. */
+constexpr bool fresh = true, early = false;
+#define FOR_STAGED(length, i, first, end, ...) \
   { \
+    constexpr int count = (length) < 16 ? (length) : 16; \
     long run = (first); \
     RUNS_OF (STAGED, i, end, __VA_ARGS__) \
-    UNROLL_NONE for (; run < (end); run += 16) UNROLL_FEW for (int step = 0; step < 16; step++) \
+    UNROLL_NONE for (; run < (end); run += count) \
     { \
-      const long i = min ((int) run + step, (end) -1); \
-      __VA_ARGS__ \
+      const long run_start = conceal (min ((int) run, (end) -count)); \
+      UNROLL_FEW for (int step = 0; step < count; step++) \
+      { \
+        const long i = run_start + step; \
+        const bool fresh = (int) i >= (int) run, early = true; \
+        __VA_ARGS__ \
+      } \
     } \
   }
 
 #define start_product(at, product, tile) product = {}
-#define stage(at, product, row, value) stage_value (product, row, (value).lanes[0])
-#define scale_piece(at, product, rows, factors) scale_staged (*(product), rows, factors)
+#define stage(at, product, row, value) \
+  stage_value (product, early ? (unsigned) (row) % STAGED : (row), (value).lanes[0])
 #define multiply_piece(at, product, tile, rows, weights) \
-  multiply_staged<tile> (product, rows, weights)
+  multiply_staged<tile> (product, rows, wide_tables + (weights))
 #define publish(at, product, part) \
   part ? publish_totals (product.totals + STAGED / 8) : publish_totals (product.totals), \
       meet_sharers ()
