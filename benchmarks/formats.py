@@ -1,8 +1,9 @@
 """Times each reader and writer, from and to the page cache, beside its floor and plain NumPy.
 
-To read is to bring a whole file into memory. To write is to copy an ENVI file into the format. The
-floor of a reader is one thread's read() of the samples into memory that is in use already, or for
-gzip their inflation by zlib; that of a writer is the kernel's copy of as many bytes as it writes.
+To read is to bring a whole file into memory: fresh memory for gst-launch-1.0 and NumPy, and memory
+that is used again for C and Python. To write is to copy an ENVI file into the format. The floor of
+a reader is one thread's read() of the samples into memory that is in use already, or for gzip their
+inflation by zlib; that of a writer is the kernel's copy of as many bytes as it writes.
 gst-launch-1.0's time is the whole process's, less that for a file of one line.
 """
 
@@ -161,10 +162,20 @@ def list_cases(lines: int) -> dict[str, Ways]:
 
     library = Case("sam500", "F32", "bip", 1, 1, 978)
     library.write_inputs(Path("spectra"))
-    cases["read 500 spectra of CSV"] = {
-        "C": partial(c_api.Plan, "linear(spectra/library.csv)", library.caps),
-        "floor": partial(read_bytes, "spectra/library.csv", room),
-        "NumPy": partial(np.loadtxt, "spectra/library.csv", delimiter=",", skiprows=1),
+    table = "spectra/library.csv"
+    peers: Ways = {
+        "floor": partial(read_bytes, table, room),
+        "NumPy": partial(np.loadtxt, table, delimiter=",", skiprows=1),
+    }
+    # To get at its wavelengths, the library reads every number in the table.
+    info = c_api.attempt(
+        "gst_cube_info_new_from_caps", c_api.call("gst_caps_from_string", library.caps)
+    )
+    cases["read 500 spectra of CSV"] = peers | {
+        "C": partial(c_api.attempt, "gst_cube_info_parse_wavelengths", info, table)
+    }
+    cases["read that CSV and plan a chain"] = peers | {
+        "C": partial(c_api.Plan, f"linear({table})", library.caps)
     }
 
     write_in_c("whole/part.hdr", "text.csv")
