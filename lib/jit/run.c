@@ -3,9 +3,13 @@
 #include "device/backend.h"
 #include "jit/cache.h"
 
-/* Timing a launch costs as much as a small kernel, so only some are timed. Being at least
- * GST_CUBE_IN_FLIGHT apart, each is over by the time of the next. */
+/* Timing a launch costs more than a small kernel, so only some are timed, and fewer of short ones.
+ * Being at least GST_CUBE_IN_FLIGHT apart, each is over by the time of the next. */
 #define TIMED_EVERY 16
+#define SHORT_TIMED_EVERY 128
+#define SHORT_KERNEL (20 * GST_USECOND)
+/* Where the device keeps up, the launch so many before the next is over. */
+#define RECENT 3
 
 /* Of jit/kernels/routine.h. Every device's ABREAST divides the first. */
 #define MOST_ABREAST 32
@@ -21,6 +25,7 @@ struct _GstCubeKernel {
   GstCubeTimer *timer;
   guint64 launches;
   guint untimed; /* launches since the timer was started */
+  guint timed_every;
 };
 
 static GstCubeDevice *
@@ -71,6 +76,7 @@ read_timer (GstCubeKernel *kernel, GError **error)
   if (kernel->untimed && !gst_cube_timer_get_elapsed (kernel->timer, &elapsed, error))
     return FALSE;
   kernel->run->counters.kernel_time += elapsed * kernel->untimed;
+  kernel->timed_every = elapsed && elapsed < SHORT_KERNEL ? SHORT_TIMED_EVERY : TIMED_EVERY;
   kernel->untimed = 0;
   return TRUE;
 }
@@ -234,7 +240,7 @@ launch_timed (GstCubeKernel *kernel, const GstCubeLaunch *launch, GError **error
 
   memcpy (arguments.parameters, run->parameters, sizeof arguments.parameters);
   /* The first launch pays for cold caches and pages, so its time stands for few others. */
-  if ((kernel->launches++ == GST_CUBE_IN_FLIGHT || kernel->untimed == TIMED_EVERY) &&
+  if ((kernel->launches++ == GST_CUBE_IN_FLIGHT || kernel->untimed == kernel->timed_every) &&
       !read_timer (kernel, error))
     return FALSE;
 
@@ -244,6 +250,23 @@ launch_timed (GstCubeKernel *kernel, const GstCubeLaunch *launch, GError **error
                       : gst_cube_backend (device)->kernel_launch (device, kernel->handle,
                             gst_cube_stream_get_handle (run->stream), &arguments, error)) &&
       (!timed || gst_cube_timer_stop (kernel->timer, error));
+}
+
+/* To learn that a launch is over takes half as long as to make one. Where the device is keeping up,
+ * a look at a recent one serves for all before it. */
+static gboolean
+await_room (GstCubeRun *run, GError **error)
+{
+  guint64 recent = run->launches - RECENT;
+
+  if (run->launches - run->finished < GST_CUBE_IN_FLIGHT)
+    return TRUE;
+  if (gst_cube_event_is_done (run->in_flight[recent % GST_CUBE_IN_FLIGHT]))
+    run->finished = recent;
+  else if (!gst_cube_event_synchronize (run->in_flight[run->finished % GST_CUBE_IN_FLIGHT], error))
+    return FALSE;
+  run->finished++;
+  return TRUE;
 }
 
 gboolean
@@ -262,7 +285,7 @@ gst_cube_kernel_launch (GstCubeKernel *kernel, const GstCubeLaunch *launch, GErr
   GstCubeRun *run = kernel->run;
   GstCubeEvent **slot = &run->in_flight[run->launches % GST_CUBE_IN_FLIGHT];
 
-  if (*slot && !gst_cube_event_synchronize (*slot, error))
+  if (!await_room (run, error))
     return FALSE;
   for (guint i = 0; i < G_N_ELEMENTS (uses); i++) {
     if (uses[i].memory &&

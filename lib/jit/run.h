@@ -18,6 +18,7 @@ typedef struct {
   gfloat parameters[GST_CUBE_PARAMETERS]; /* for the next launch */
 
   guint64 launches;
+  guint64 finished; /* how many of them are known to be over */
   GstCubeEvent *in_flight[GST_CUBE_IN_FLIGHT];
   GPtrArray *kernels;
 } GstCubeRun;
