@@ -17,7 +17,7 @@ typedef struct {
   gboolean imported;
   GstCubeIpcBackend backend; /* that can share it; AUTO if none */
   guint8 *pointer;
-  guint64 handle; /* a CUDA allocation handle, or a memfd */
+  guint64 handle; /* a CUDA allocation handle, a memfd, or whether we mapped pinned pages */
   gpointer pool; /* the back end's own */
 
   guint64 id; /* never reused */

@@ -22,6 +22,8 @@ ENTRY (cuMemAlloc, _v2, (CUdeviceptr *, size_t))
 ENTRY (cuMemFree, _v2, (CUdeviceptr))
 ENTRY (cuMemHostAlloc, , (void **, size_t, unsigned) )
 ENTRY (cuMemFreeHost, , (void *) )
+ENTRY (cuMemHostRegister, _v2, (void *, size_t, unsigned) )
+ENTRY (cuMemHostUnregister, , (void *) )
 ENTRY (cuMemCreate, ,
     (CUmemGenericAllocationHandle *, size_t, const CUmemAllocationProp *, unsigned long long) )
 ENTRY (cuMemRelease, , (CUmemGenericAllocationHandle))

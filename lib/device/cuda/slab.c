@@ -1,6 +1,11 @@
 /* GPU and pinned memory from the driver, and the ways to share it. */
 #include "device/cuda/gpu.h"
 #include "fail.h"
+#include "parallel.h"
+
+#include <sys/mman.h>
+
+#define SMALL_PAGE 4096
 
 static gboolean
 map_handle (GstCubeDevice *device, GstCubeSlab *slab, GError **error)
@@ -69,14 +74,44 @@ refuse_memfd (GstCubeDevice *device, GError **error)
   return FAIL (error, UNAVAILABLE, "it is for the host device's memory, not a GPU's");
 }
 
+static void
+touch (gsize first, gsize end, gconstpointer memory)
+{
+  for (; first < end; first += SMALL_PAGE)
+    ((guint8 *) memory)[first] = 0;
+}
+
+/* The driver clears and pins its own in small pages on one core, which for a large frame takes a
+ * third as long as to start the GPU. Not every system lets it pin ours. */
+static gboolean
+pin_own_pages (GstCubeDevice *device, GstCubeSlab *slab)
+{
+  void *memory =
+      mmap (NULL, slab->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  if (memory == MAP_FAILED)
+    return FALSE;
+  (void) madvise (memory, slab->size, MADV_HUGEPAGE);
+  (void) madvise (memory, slab->size, MADV_DONTFORK);
+  gst_cube_parallel_for (slab->size, GST_CUBE_SLAB_UNIT, touch, memory);
+  if (!CU (device, NULL, cuMemHostRegister, memory, slab->size, CU_MEMHOSTREGISTER_PORTABLE)) {
+    munmap (memory, slab->size);
+    return FALSE;
+  }
+  slab->pointer = memory;
+  slab->handle = TRUE;
+  return TRUE;
+}
+
 gboolean
 gst_cube_cuda_slab_alloc (GstCubeDevice *device, GstCubeSlab *slab, GError **error)
 {
   CUdeviceptr address;
 
   if (slab->pinned)
-    return CU (device, error, cuMemHostAlloc, (void **) &slab->pointer, slab->size,
-        CU_MEMHOSTALLOC_PORTABLE);
+    return pin_own_pages (device, slab) ||
+        CU (device, error, cuMemHostAlloc, (void **) &slab->pointer, slab->size,
+            CU_MEMHOSTALLOC_PORTABLE);
   if (slab->backend == GST_CUBE_IPC_BACKEND_AUTO)
     slab->backend =
         gst_cube_cuda_can_export (device) ? GST_CUBE_IPC_BACKEND_VMM : GST_CUBE_IPC_BACKEND_LEGACY;
@@ -101,7 +136,10 @@ gst_cube_cuda_slab_free (GstCubeDevice *device, GstCubeSlab *slab)
 {
   CUdeviceptr address = (guintptr) slab->pointer;
 
-  if (slab->pinned) {
+  if (slab->pinned && slab->handle) {
+    CU_RELEASE (device, cuMemHostUnregister, slab->pointer);
+    munmap (slab->pointer, slab->size);
+  } else if (slab->pinned) {
     CU_RELEASE (device, cuMemFreeHost, slab->pointer);
   } else if (slab->backend == GST_CUBE_IPC_BACKEND_VMM) {
     CU_RELEASE (device, cuMemUnmap, address, slab->size);
