@@ -4,7 +4,6 @@ lib_sources += files(
   'mosaic.c',
   'sensor.c',
   'skips.c',
-  'stager.c',
   'storage.c',
   'take.c',
   'transfer.c',

@@ -1,20 +1,13 @@
 #include "camera/transfer.h"
 
-#include "camera/stager.h"
 #include "fail.h"
-#include "parallel.h"
 
 #define DEPTH 3
-/* A larger frame goes in pieces, so that staging one overlaps the upload of the last. */
-#define LARGEST_STAGED ((gsize) 8 << 20)
-/* So many cores stage as fast as a GPU uploads. */
-#define MOST_STAGERS 8
 
 /* The latest memories of one use. An allocator hands out the block that it got back last, whose
  * work may still be running; while these are held it must hand out others, so one frame's copy
  * overlaps the kernels on the last. Waiting for the oldest bounds what is in flight. */
 typedef struct {
-  GstCubeAllocator *allocator;
   GstMemory *memories[DEPTH];
   guint oldest;
 } Window;
@@ -24,8 +17,6 @@ struct _GstCubeTransfer {
   GstCubeDevice *device;
   gboolean asynchronous;
   GstCubeStream *copies; /* apart from the run's, so that they overlap its kernels */
-  GstCubeStager *stager;
-  Window staged;
   Window raw;
   Window cubes;
   GHashTable *unpackers; /* the run's kernels, by stride */
@@ -40,9 +31,6 @@ gst_cube_transfer_new (GstCubeStream *stream)
   transfer->device = gst_cube_stream_get_device (stream);
   transfer->asynchronous =
       gst_cube_device_supports (transfer->device, GST_CUBE_FEATURE_ASYNC, NULL);
-  transfer->stager = gst_cube_stager_new (CLAMP (gst_cube_count_cores () / 2, 1, MOST_STAGERS) - 1);
-  transfer->staged.allocator = gst_cube_allocator_get_pinned (transfer->device);
-  transfer->raw.allocator = transfer->cubes.allocator = gst_cube_allocator_get (transfer->device);
   transfer->unpackers = g_hash_table_new (NULL, NULL);
   return transfer;
 }
@@ -51,11 +39,9 @@ void
 gst_cube_transfer_free (GstCubeTransfer *transfer)
 {
   for (guint i = 0; i < DEPTH; i++) {
-    g_clear_pointer (&transfer->staged.memories[i], gst_memory_unref);
     g_clear_pointer (&transfer->raw.memories[i], gst_memory_unref);
     g_clear_pointer (&transfer->cubes.memories[i], gst_memory_unref);
   }
-  gst_cube_stager_free (transfer->stager);
   g_clear_pointer (&transfer->copies, gst_cube_stream_unref);
   g_hash_table_unref (transfer->unpackers);
   gst_cube_run_clear (&transfer->run);
@@ -93,42 +79,10 @@ hold (GstCubeTransfer *transfer, Window *window, GstMemory *memory, GError **err
 static GstMemory *
 allocate (GstCubeTransfer *transfer, Window *window, gsize size, GError **error)
 {
-  g_autoptr (GstMemory) memory = gst_cube_allocator_alloc (window->allocator, size, error);
+  g_autoptr (GstMemory) memory =
+      gst_cube_allocator_alloc (gst_cube_allocator_get (transfer->device), size, error);
 
   return memory && hold (transfer, window, memory, error) ? g_steal_pointer (&memory) : NULL;
-}
-
-static gboolean
-stage (GstCubeTransfer *transfer, GstMemory *to, gsize offset, const guint8 *data, gsize size,
-    GError **error)
-{
-  g_autoptr (GstMemory) pinned = allocate (transfer, &transfer->staged, size, error);
-  GstMapInfo map;
-
-  if (!pinned || !gst_cube_memory_map (pinned, &map, GST_MAP_WRITE, error))
-    return FALSE;
-  gst_cube_stager_copy (transfer->stager, map.data, data, size);
-  gst_memory_unmap (pinned, &map);
-  return gst_cube_memory_copy (to, offset, pinned, transfer->copies, error);
-}
-
-static gboolean
-copy_memory (
-    GstCubeTransfer *transfer, GstMemory *to, gsize offset, GstMemory *from, GError **error)
-{
-  gboolean copied = TRUE;
-  GstCubeView view;
-  GstMapInfo map;
-
-  if (!transfer->asynchronous || gst_cube_memory_get_view (from, &view))
-    return gst_cube_memory_copy (to, offset, from, transfer->copies, error);
-  if (!gst_cube_memory_map (from, &map, GST_MAP_READ, error))
-    return FALSE;
-  for (gsize done = 0; copied && done < map.size; done += LARGEST_STAGED)
-    copied = stage (
-        transfer, to, offset + done, map.data + done, MIN (map.size - done, LARGEST_STAGED), error);
-  gst_memory_unmap (from, &map);
-  return copied;
 }
 
 static gboolean
@@ -139,7 +93,7 @@ copy_buffer (
     return FALSE;
   for (guint i = 0; i < gst_buffer_n_memory (from); i++) {
     GstMemory *part = gst_buffer_peek_memory (from, i);
-    if (!copy_memory (transfer, to, offset, part, error))
+    if (!gst_cube_memory_copy (to, offset, part, transfer->copies, error))
       return FALSE;
     offset += part->size;
   }

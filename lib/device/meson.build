@@ -4,6 +4,7 @@ lib_sources += files(
   'fault.c',
   'registry.c',
   'slab.c',
+  'stager.c',
   'stream.c',
   'target.c',
   'cuda/build.c',

@@ -1,16 +1,21 @@
 /* Streams, events and timers, over a back end's handles. */
 #include "device/backend.h"
+#include "device/stager.h"
+#include "parallel.h"
 
 #include <stdatomic.h>
 
 /* An id that no stream has. */
 #define EVERY_STREAM 0
+/* So many cores stage as fast as a GPU uploads. */
+#define MOST_STAGERS 8
 
 struct _GstCubeStream {
   GstCubeDevice *device;
   gpointer handle;
   guint64 id; /* never reused, unlike the address, so that events need not keep the stream */
   gboolean borrowed;
+  GstCubeStager *stager;
 };
 
 struct _GstCubeEvent {
@@ -80,6 +85,7 @@ clear_stream (gpointer data)
 {
   GstCubeStream *stream = data;
 
+  g_clear_pointer (&stream->stager, gst_cube_stager_free);
   if (!stream->borrowed)
     gst_cube_backend (stream->device)->stream_free (stream->device, stream->handle);
 }
@@ -111,6 +117,15 @@ gst_cube_stream_get_for_thread (GstCubeDevice *device, GError **error)
       g_hash_table_insert (streams, device, stream);
   }
   return stream;
+}
+
+GstCubeStager *
+gst_cube_stream_get_stager (GstCubeStream *stream)
+{
+  if (g_once_init_enter (&stream->stager))
+    g_once_init_leave (&stream->stager,
+        gst_cube_stager_new (CLAMP (gst_cube_count_cores () / 2, 1, MOST_STAGERS) - 1));
+  return stream->stager;
 }
 
 /**

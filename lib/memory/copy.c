@@ -1,10 +1,13 @@
 /* Copies between memories of any kind, and makes buffers resident. */
+#include "device/stager.h"
 #include "fail.h"
 #include "memory/resident.h"
 #include "parallel.h"
 
 /* Small enough that filling one piece overlaps the upload of the last. */
 #define STAGING_SIZE ((gsize) 4 << 20)
+/* Pieces that may be on their way at once. */
+#define STAGING_DEPTH 3
 /* Kernels use 16-byte loads. */
 #define KERNEL_ALIGNMENT 16
 
@@ -74,22 +77,38 @@ write_mapped (GstMemory *to, gsize offset, const guint8 *data, gsize size, GErro
   return TRUE;
 }
 
+/* An allocator hands out the block that it got back last, whose upload may still be running; while
+ * that is held, it must hand out another. The last that is tried has been on its way the longest.
+ */
+static GstMemory *
+find_piece (GstCubeAllocator *pinned, gsize size, GError **error)
+{
+  GstMemory *tried[STAGING_DEPTH], *piece;
+  guint count = 0;
+
+  while ((piece = gst_cube_allocator_alloc (pinned, size, error)) && count + 1 < STAGING_DEPTH &&
+      !gst_cube_block_is_idle (((GstCubeMemory *) piece)->block))
+    tried[count++] = piece;
+  while (count)
+    gst_memory_unref (tried[--count]);
+  return piece;
+}
+
 static gboolean
 write_staged (GstMemory *to, gsize offset, const guint8 *data, gsize size, GstCubeStream *stream,
     GError **error)
 {
   GstCubeAllocator *pinned = gst_cube_allocator_get_pinned (gst_cube_stream_get_device (stream));
-  /* Held, so that the allocator hands out another block while this one is on its way. */
-  g_autoptr (GstMemory) previous = NULL;
+  GstMapInfo map;
 
   for (gsize done = 0; done < size; done += STAGING_SIZE) {
-    g_autoptr (GstMemory) piece =
-        gst_cube_allocator_alloc (pinned, MIN (size - done, STAGING_SIZE), error);
-    if (!piece || !write_mapped (piece, 0, data + done, piece->size, error) ||
-        !copy_on_stream (to, offset + done, piece, stream, error))
+    g_autoptr (GstMemory) piece = find_piece (pinned, MIN (size - done, STAGING_SIZE), error);
+    if (!piece || !gst_cube_memory_map (piece, &map, GST_MAP_WRITE, error))
       return FALSE;
-    g_clear_pointer (&previous, gst_memory_unref);
-    previous = g_steal_pointer (&piece);
+    gst_cube_stager_copy (gst_cube_stream_get_stager (stream), map.data, data + done, map.size);
+    gst_memory_unmap (piece, &map);
+    if (!copy_on_stream (to, offset + done, piece, stream, error))
+      return FALSE;
   }
   return TRUE;
 }

@@ -20,6 +20,6 @@ foreach name : [
 endforeach
 
 # Only a GPU's uploads use it, so it is tested on its own.
-executable('stager', 'stager.c', '../../lib/camera/stager.c',
+executable('stager', 'stager.c', '../../lib/device/stager.c',
   include_directories: include_directories('../../lib'),
   dependencies: check_dep)

@@ -1,4 +1,4 @@
-#include "camera/stager.h"
+#include "device/stager.h"
 
 #include "support.h"
 
@@ -29,6 +29,30 @@ GST_START_TEST (test_copies_exactly)
 }
 GST_END_TEST
 
+static gpointer
+copy_own_bytes (gpointer stager)
+{
+  g_autofree guint8 *from = g_malloc (LARGEST);
+  g_autofree guint8 *to = g_malloc0 (LARGEST);
+
+  for (guint round = 0; round < 20; round++) {
+    memset (from, g_random_int_range (1, 256), LARGEST);
+    gst_cube_stager_copy (stager, to, from, LARGEST);
+    fail_unless (memcmp (to, from, LARGEST) == 0);
+  }
+  return NULL;
+}
+
+GST_START_TEST (test_threads_may_share_one)
+{
+  g_autoptr (GstCubeStager) stager = gst_cube_stager_new (1);
+  GThread *other = g_thread_new ("other", copy_own_bytes, stager);
+
+  copy_own_bytes (stager);
+  g_thread_join (other);
+}
+GST_END_TEST
+
 static Suite *
 stager_suite (void)
 {
@@ -37,6 +61,7 @@ stager_suite (void)
 
   suite_add_tcase (suite, tcase);
   tcase_add_test (tcase, test_copies_exactly);
+  tcase_add_test (tcase, test_threads_may_share_one);
   return suite;
 }
 

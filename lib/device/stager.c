@@ -1,7 +1,7 @@
 /* One core copies a camera's line in about the time that another takes to wake, so
  * gst_cube_parallel_copy() cannot speed that up. These helpers stay awake for a moment after a
  * copy, and are not woken for a small one unless frames are coming that fast. */
-#include "camera/stager.h"
+#include "device/stager.h"
 
 #include "device/target.h"
 
@@ -17,6 +17,7 @@
 
 struct _GstCubeStager {
   guint helpers;
+  atomic_flag taken; /* by a caller, who then owns the rest */
   GPtrArray *threads; /* started at need */
   gint64 last_end;
 
@@ -147,6 +148,10 @@ gst_cube_stager_copy (GstCubeStager *self, gpointer to, gconstpointer from, gsiz
 {
   gsize shares = divide_up (size, SHARE);
 
+  if (atomic_flag_test_and_set (&self->taken)) {
+    copy_past_cache (to, from, size);
+    return;
+  }
   self->to = to;
   self->from = from;
   self->size = size;
@@ -159,4 +164,5 @@ gst_cube_stager_copy (GstCubeStager *self, gpointer to, gconstpointer from, gsiz
   while (self->unfinished)
     g_thread_yield ();
   self->last_end = g_get_monotonic_time ();
+  atomic_flag_clear (&self->taken);
 }
