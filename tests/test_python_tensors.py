@@ -204,6 +204,17 @@ def test_between_the_host_and_the_gpu():
         gstcube.Frame(tensor.cuda().bfloat16())
 
 
+@pytest.mark.parametrize("pinned", [False, True])
+def test_an_array_on_the_host_can_be_changed_at_once(pinned):
+    ops, tensor = gstcube.Ops("math(x + 1)"), torch.zeros((300, 200, 61), pin_memory=pinned)
+    results = []
+    for _ in range(4):
+        results += [gstcube.Frame(tensor), ops(tensor)]
+        tensor[-1] += 2
+    assert [np.asarray(frame)[-1, -1, -1] for frame in results] == list(range(8))
+    assert ops.copies == 4
+
+
 def test_publishing_from_a_side_stream(library):
     with gstcube.Publisher(ADDRESS) as out, gstcube.connect(ADDRESS, timeout=PATIENCE) as frames:
         with library.new_stream():

@@ -98,6 +98,10 @@ def exchange_api(array: Any) -> Any:
     return getattr(type(array), "__dlpack_c_exchange_api__", None)
 
 
+def is_pinned(array: Any) -> bool:
+    return hasattr(array, "is_pinned") and array.is_pinned()
+
+
 def locate(array: Any) -> Located:
     """Copies only samples that are in none of the layouts, or that NumPy has to convert."""
     owner = array

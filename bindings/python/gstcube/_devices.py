@@ -28,6 +28,7 @@ def empty_cache() -> None:
         _core.trim(ordinal)
 
 
+@functools.lru_cache(typed=True)
 def find(device: Device) -> int | None:
     """The ordinal, or None for "auto"."""
     return None if device == "auto" else _core.find_device(str(device))

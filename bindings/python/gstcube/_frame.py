@@ -60,7 +60,7 @@ class Frame:
         exposure: float | None = None,
         **description: Unpack[Description],
     ) -> None:
-        given = Input(array, _devices.find(device), exposure, description, Describer())
+        given = Input(array, _devices.find(device), exposure, description, None)
         self._hold(given.copy(), given.info, False)
 
     def _hold(self, buffer: "_core.Buffer", info: Info, read_only: bool) -> "Frame":
@@ -290,7 +290,17 @@ def _unpickle(
 class Input:
     """A frame or an array, as a buffer for work on `stream` that is queued before `finish`."""
 
-    __slots__ = ("buffer", "in_place", "info", "lines", "must_wait", "ordinal", "owner", "stream")
+    __slots__ = (
+        "buffer",
+        "copied",
+        "in_place",
+        "info",
+        "lines",
+        "must_wait",
+        "ordinal",
+        "owner",
+        "stream",
+    )
 
     def __init__(
         self,
@@ -298,9 +308,9 @@ class Input:
         device: int | None,
         exposure: float | None,
         description: Mapping[str, Any],
-        describer: Describer,
+        describer: Describer | None,
     ) -> None:
-        self.must_wait = False
+        self.must_wait = self.copied = False
         self.in_place = False
         """The buffer is the array's own samples, and any thread would be given this stream."""
         if isinstance(array, Frame):
@@ -312,7 +322,7 @@ class Input:
         else:
             info = self._borrow(array, device)
             self.lines = info.height
-        self.info = describer.describe(info, description) if description else info
+        self.info = (describer or Describer()).describe(info, description) if description else info
         if exposure is not None:
             self.buffer = with_meta(self.buffer, self.lines, exposure=exposure)
 
@@ -322,8 +332,14 @@ class Input:
         if holder == HOST:
             self.ordinal = _devices.choose(device)
             self.stream = _devices.own_stream(self.ordinal)
-            self.buffer = _core.buffer_wrap(address, size, self.ordinal, self.ordinal == HOST)
             self.in_place = self.owner is array and self.ordinal == HOST
+            self.copied = self.ordinal != HOST and _arrays.is_pinned(self.owner)
+            direct = self.copied or self.ordinal == HOST
+            self.buffer = _core.buffer_wrap(address, size, self.ordinal, direct)
+            if self.copied:
+                # The GPU reads it faster than it could be staged, but it may change once we return.
+                self.buffer = _core.buffer_copy(self.buffer, self.stream)
+                _core.buffer_synchronize(self.buffer)
             return info
 
         # On the array's own stream, its library's later work and its reuse come after ours.
@@ -348,6 +364,8 @@ class Input:
         return result
 
     def copy(self) -> "_core.Buffer":
+        if self.copied:
+            return self.buffer
         return self.finish(_core.buffer_copy(self.buffer, self.stream))
 
 

@@ -116,6 +116,7 @@ class Ops:
                 "give all the frames to Ops.map"
             )
         self._last = self._remember(array, description, given, chain, plan.output)
+        self.copies += given.copied
         outcome = _core.chain_apply(chain, given.buffer)
         given.finish(outcome[0][0])
         return self._result(outcome, plan.output)
