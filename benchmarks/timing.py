@@ -32,7 +32,11 @@ def measure(batch: Batch, seconds: float) -> float:
     if once > seconds:
         return once * 1e6
     # Frames overlap, so a batch has several wherever there is time.
-    count = max(math.ceil(seconds / 4 / once), 8 if once < seconds / 4 else 2)
+    count = 8 if once < seconds / 4 else 2
+    if count * once < seconds / 4:
+        # One frame alone can take many times as long as one of a row.
+        pilot = math.ceil(seconds / 8 / once)
+        count = max(count, math.ceil(seconds / 4 / batch(pilot) * pilot))
     return statistics.median(batch(count) for _ in range(3)) / count * 1e6
 
 

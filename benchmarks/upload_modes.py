@@ -24,10 +24,11 @@ class Mode:
     group: int = 1  # frames in a result
     bits: int = 16
     cube_bands: int = 0  # if it is a cube already
+    padding: int = 0  # samples after each row
 
     @property
     def size(self) -> int:
-        return self.width * self.rows * max(self.cube_bands, 1) * self.bits // 8
+        return (self.width + self.padding) * self.rows * max(self.cube_bands, 1) * self.bits // 8
 
     @property
     def caps(self) -> str:
@@ -63,6 +64,9 @@ TURNED = {"transpose": True}
 MODES = {
     "line, 1024 by 224": Mode(1024, 224),
     "line, 1023 by 285 U8": Mode(1023, 285, bits=8),
+    "line, 1023 by 285 U8, padded": Mode(
+        1023, 285, arrange=lambda frame: frame[:, :-1].contiguous(), bits=8, padding=1
+    ),
     "line, 1601 by 978": Mode(1601, 978),
     "line, in strips of 16": Mode(1024, 224, {"lines": 16}, group=16),
     "line, 641 by 138 U8, in strips of 16": Mode(641, 138, {"lines": 16}, group=16, bits=8),
@@ -127,13 +131,13 @@ def torch_batch(mode: Mode, frames: list[Any], device: str, blocking: bool) -> B
 
 
 def python_batch(mode: Mode, frames: list[Any], device: str) -> Batch | None:
-    """The package takes arrays, so it has no packing, mosaics or frames that are part of one."""
+    """The package takes whole cubes, so most of the modes are not to be had."""
     import gstcube
 
     if mode.properties == TURNED:
         ops = gstcube.Ops("convert(layout=bil)", device=int(device))
         return in_torch(ops, [frame[None] for frame in frames], 1, device)
-    if mode.properties:
+    if mode.properties or mode.padding:
         return None
     cubes = [
         frame.view(mode.rows, mode.width, -1) if mode.cube_bands else frame.T[None]
