@@ -17,7 +17,7 @@ camera_frames_new (GstQuery *offer, gsize size)
   if (gst_query_get_n_allocation_pools (offer))
     gst_query_parse_nth_allocation_pool (offer, 0, &pool, &pool_size, NULL, NULL);
   /* A pool's rows are padded to four bytes, and the camera's may not be. */
-  if (pool_size == size)
+  if (pool && pool_size == size)
     gst_buffer_pool_set_active (pool, TRUE);
   else
     gst_clear_object (&pool);

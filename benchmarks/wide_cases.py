@@ -241,8 +241,8 @@ class Case:
         used = {"ratio": 2, "rgb": 3, "stretch": 3, "index": 4, "resample": 120}
         bands = min([self.bands, *(used[word] for word in self.words & used.keys())])
         size = SIZES[self.format]
-        # Memory is read in sectors of 32 bytes.
-        pixel = min(self.bands * size, bands * 32) if self.layout == "bip" else bands * size
+        # A lone sample costs 64 bytes of memory traffic, as Nsight Compute counts it.
+        pixel = min(self.bands * size, bands * 64) if self.layout == "bip" else bands * size
         share = 0.5 if "bands" in self.words else 301 / self.width if "crop" in self.words else 1
         reads = 3 if "calpx" in self.words else 2 if self.words & STATISTICS else 1
         return self.width * self.height * pixel * share * reads
