@@ -9,6 +9,7 @@ typedef struct {
   GPtrArray *frames;
   guint pushed;
   GstBuffer *result;
+  GQueue reports;
   GstCubeStream *stream;
   GstCubeChain *chain; /* or else an uploader; with neither, frames are copied to the result */
   GstCubeUploader *uploader;
@@ -96,6 +97,19 @@ view_of (GstBuffer *buffer)
   return view;
 }
 
+/* All but the last @kept, whose work the device may not have begun. */
+static gboolean
+read_reports (Bench *bench, guint kept, GError **error)
+{
+  while (bench->reports.length > kept) {
+    g_autoptr (GstCubeReport) report = g_queue_pop_head (&bench->reports);
+    g_autoptr (GPtrArray) messages = gst_cube_report_read (report, error);
+    if (!messages)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 push (Bench *bench, GstBuffer *frame, GError **error)
 {
@@ -106,8 +120,8 @@ push (Bench *bench, GstBuffer *frame, GError **error)
       return FALSE;
     while ((result = gst_cube_chain_pull (bench->chain)))
       gst_mini_object_take ((GstMiniObject **) &bench->result, GST_MINI_OBJECT (result));
-    for (GstStructure *message; (message = gst_cube_chain_pop_message (bench->chain));)
-      gst_structure_free (message);
+    for (GstCubeReport *report; (report = gst_cube_chain_pop_report (bench->chain));)
+      g_queue_push_tail (&bench->reports, report);
   } else if (bench->uploader) {
     if (!gst_cube_uploader_push (bench->uploader, frame, 0, bench->stream, error))
       return FALSE;
@@ -126,7 +140,7 @@ gboolean
 bench_run (Bench *bench, guint count, GError **error)
 {
   while (count--) {
-    if (!push (bench, next_frame (bench), error))
+    if (!push (bench, next_frame (bench), error) || !read_reports (bench, count ? 2 : 0, error))
       return FALSE;
   }
   return gst_cube_memory_synchronize (gst_buffer_peek_memory (bench->result, 0), error) &&
@@ -147,6 +161,7 @@ void
 bench_free (Bench *bench)
 {
   gst_clear_buffer (&bench->result);
+  g_queue_clear_full (&bench->reports, (GDestroyNotify) gst_cube_report_free);
   g_clear_pointer (&bench->uploader, gst_cube_uploader_free);
   g_clear_pointer (&bench->chain, gst_cube_chain_free);
   g_clear_pointer (&bench->stream, gst_cube_stream_unref);

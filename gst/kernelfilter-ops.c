@@ -1,6 +1,9 @@
 /* Prepares cudakernelfilter's chains, and changes from one to the next between two frames. */
 #include "kernelfilter.h"
 
+/* That may wait to be posted, before the stream has to wait for them. */
+#define MOST_REPORTS 32
+
 static void
 prepared_free (Prepared *prepared)
 {
@@ -173,11 +176,37 @@ announce (GstCubeKernelFilter *self)
 }
 
 static void
+post_report (gpointer data, gpointer element)
+{
+  g_autoptr (GstCubeReport) report = data;
+  /* A device that has failed also fails the streaming thread. */
+  g_autoptr (GPtrArray) messages = gst_cube_report_read (report, NULL);
+
+  for (guint i = 0; messages && i < messages->len; i++)
+    gst_element_post_message (
+        element, gst_message_new_element (element, g_steal_pointer (&messages->pdata[i])));
+  if (messages)
+    g_ptr_array_set_free_func (messages, NULL);
+}
+
+static void
+finish_reports (GstCubeKernelFilter *self)
+{
+  if (self->reporter)
+    g_thread_pool_free (g_steal_pointer (&self->reporter), FALSE, TRUE);
+}
+
+/* Another thread waits for their numbers, so that the stream neither waits nor has to go on. */
+static void
 collect_reports (GstCubeKernelFilter *self)
 {
-  for (GstStructure *message; (message = gst_cube_chain_pop_message (self->running->chain));)
-    gst_element_post_message (
-        GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), message));
+  for (GstCubeReport *report; (report = gst_cube_chain_pop_report (self->running->chain));) {
+    if (self->reporter && g_thread_pool_unprocessed (self->reporter) >= MOST_REPORTS)
+      finish_reports (self);
+    if (!self->reporter)
+      self->reporter = g_thread_pool_new (post_report, self, 1, FALSE, NULL);
+    g_thread_pool_push (self->reporter, report, NULL);
+  }
 
   GST_OBJECT_LOCK (self);
   gst_cube_chain_collect_counters (self->running->chain, &self->counters);
@@ -202,6 +231,7 @@ gst_cube_filter_drain (GstCubeKernelFilter *self, GError **error)
 
   gboolean drained = gst_cube_chain_drain (self->running->chain, error);
   collect_reports (self);
+  finish_reports (self);
   /* If downstream has stopped, the next buffer or event finds that out too. */
   for (GstBuffer *result; drained && (result = gst_cube_chain_pull (self->running->chain));)
     gst_pad_push (GST_BASE_TRANSFORM_SRC_PAD (self), result);

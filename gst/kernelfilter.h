@@ -37,6 +37,7 @@ struct _GstCubeKernelFilter {
   Prepared *running;
   GstCubeStream *stream;
 
+  GThreadPool *reporter; /* NULL unless the ops have reported since the last drain */
   GstCubeGuard *guard; /* of the ops' files, until a plan guards them */
   GstCaps *input_caps; /* those of @running: the pad keeps older ones if a flush cuts in */
   GstCubeStrip strip;

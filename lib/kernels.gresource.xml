@@ -34,12 +34,20 @@
     <file>ops/kernels/badpixels.h</file>
     <file>ops/kernels/bin.h</file>
     <file>ops/kernels/gains.h</file>
+    <file>ops/kernels/keys.h</file>
     <file>ops/kernels/labels.h</file>
     <file>ops/kernels/majority.h</file>
+    <file>ops/kernels/means.h</file>
+    <file>ops/kernels/mixtures.cuh</file>
+    <file>ops/kernels/mixtures.h</file>
+    <file>ops/kernels/percentiles.h</file>
     <file>ops/kernels/sample.h</file>
+    <file>ops/kernels/slice.h</file>
     <file>ops/kernels/subsets.h</file>
     <file>ops/kernels/totals.h</file>
     <file>ops/kernels/hull.h</file>
+    <file>ops/kernels/hulls.h</file>
+    <file>ops/kernels/hulls.cuh</file>
     <file>ops/kernels/nonnegative.h</file>
     <file>statistics/kernels/origin.h</file>
     <file>ops/kernels/types.cuh</file>

@@ -51,6 +51,12 @@ def test_one_band(run, ops, layout):
     check(run, scene((3, 35, 1), layout=layout), ops)
 
 
+@pytest.mark.parametrize("lines", [None, 3])
+@pytest.mark.parametrize("format", ["U8", "S16", "F32", "F64"])
+def test_a_run_of_planes(run, format, lines):
+    check(run, scene((11, 71, 24), format, layout="bsq"), "bands(B4..B20)", lines=lines)
+
+
 @each_layout
 def test_one_pixel(run, layout):
     check(run, scene((1, 1, 24), layout=layout), f"{CALIBRATE} | savgol(5, 2) | snv")

@@ -98,6 +98,8 @@ def compile_cases():
         for name, ops in ROUTINES.items():
             yield f"{name}-{layout}", {"layout": layout}, ops
         yield f"9-abundances-{layout}", {"layout": layout, "spectra": 9}, EACH_OP["unmix"]
+        yield f"long-continuum-{layout}", {"layout": layout, **wide}, "continuum"
+    yield "planes", {"layout": "bsq"}, "bands(B2..B9)"
     yield "sampled-stretch", {"shape": (251, 401, 24)}, "rgb"
     for seed in range(12):
         yield f"random-{seed}", *random_case(seed)

@@ -62,7 +62,7 @@ def test_the_sample_is_the_same_however_the_image_is_cut(run):
         assert_picture(actual, stretched(cube.values, *percentiles(sampled)))
 
 
-@pytest.mark.parametrize("kind", ["noise", "ramp", "levels", "holes", "comb"])
+@pytest.mark.parametrize("kind", ["noise", "ramp", "levels", "holes", "tails"])
 def test_every_pixel_of_a_middling_picture_counts(run, kind):
     rng = np.random.default_rng(0)
     index = np.arange(150 * 201 * 3).reshape(150, 201, 3)
@@ -72,12 +72,21 @@ def test_every_pixel_of_a_middling_picture_counts(run, kind):
         "ramp": index**2,
         "levels": noise.round(),
         "holes": np.where(rng.random(index.shape) < 0.9, np.nan, noise),
-        # The pixels that a first guess looks at are unlike the rest.
-        "comb": np.where(index // 3 % 29 == 0, 50 * noise, noise),
+        # Each percentile lies between the last of a crowd and the first of a few far off.
+        "tails": noise / 100 + np.select([index < 603 * 3, index >= 29547 * 3], [-1, 1]),
     }[kind]
     cube = Cube(values.astype(np.float32), "F32")
     actual, _ = play(run, cube, "rgb(B1, B2, B3)")
     assert_picture(actual, stretched(cube.values, *percentiles(cube.values)))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("format", ["U8", "U16", "S16"])
+def test_whole_numbers_are_stretched_as_they_are_stored(run, format, layout):
+    cube = scene((9, 67, 24), format, layout=layout)
+    values = cube.values[..., [7, 1, 2]]
+    actual, _ = play(run, cube, "rgb(B8, B2, B3)", lines=4)
+    assert_picture(actual, stretched(values, *percentiles(values)))
 
 
 def stream(run, samples, height, lines):

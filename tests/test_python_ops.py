@@ -290,6 +290,13 @@ def test_a_mean_reports_its_pixels():
     assert (message["pixels"], message["spectrum"]) == (6, (1, 1))
 
 
+def test_messages_can_be_read_after_later_calls_and_without_the_ops():
+    ops = gstcube.Ops("mean")
+    frames = [ops(np.full((4, 4, 1), i, np.float32)).copy() for i in range(20)]
+    del ops
+    assert [frame.messages[0]["spectrum"] for frame in frames] == [(i,) for i in range(20)]
+
+
 def test_a_call_does_not_depend_on_earlier_ones():
     ops, samples = gstcube.Ops("rgb(B1, B2, B3)"), rng.random((20, 20, 3), np.float32)
     first = np.asarray(ops(samples))

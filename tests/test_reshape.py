@@ -68,7 +68,7 @@ def test_continuum_goes_by_wavelength(run, wavelengths):
 
 
 @each_layout
-@pytest.mark.parametrize("bands", [3, 9, 200, 700])
+@pytest.mark.parametrize("bands", [3, 9, 50, 129, 200, 700, 1100, 2100])
 def test_continuum_with_few_corners_and_with_many(run, layout, bands):
     rng = np.random.default_rng(0)
     x = np.linspace(0, 1, bands)
@@ -79,6 +79,35 @@ def test_continuum_with_few_corners_and_with_many(run, layout, bands):
         shape + rng.uniform(0, noise, bands) for noise in (0, 1e-3, 0.1, 1) for shape in shapes
     ]
     check(run, cubes.pixels(noisy * 2, layout=layout), "continuum")
+
+
+@each_layout
+@pytest.mark.parametrize("order", ["ascending", "shuffled", "repeating"])
+def test_long_continuum_with_bad_bands_and_spoilt_samples(run, layout, order):
+    rng = np.random.default_rng(0)
+    nm = np.sort(rng.uniform(400, 2400, 150))
+    nm = {"ascending": nm, "shuffled": rng.permutation(nm), "repeating": np.r_[nm[1:], nm[70]]}
+    samples = rng.uniform(0.2, 1, (3, 71, 150)).astype(np.float32)
+    cube = cubes.Cube(samples, "F32", layout=layout, wavelengths=nm[order], bad=(0, 9, 77, 148))
+    spoilt = [((0, 0, 1), np.nan), ((1, 5, 147), np.inf), ((2, 70, 60), -np.inf)]
+    check(run, with_samples(cube, [(np.s_[..., 9], np.nan), *spoilt]), "continuum")
+
+
+@pytest.mark.parametrize("bands", [30, 300])
+def test_continuum_is_exactly_1_on_corners_and_flats_and_keeps_dark_ends(run, bands):
+    line = np.linspace(1000, 0.001, bands)
+    shapes = np.float32(
+        [np.full(bands, 4095), 4 - np.linspace(-1, 1, bands) ** 2, line, line[::-1]]
+    )
+    shapes[2:, 1:-1] *= 0.5
+    actual, _ = cubes.play(run, replace(cubes.pixels(shapes), wavelengths=None), "continuum")
+    assert (actual.samples[0, :2] == 1).all()
+    np.testing.assert_allclose(actual.samples[0, 2:, 1:-1], 0.5, rtol=2e-6)
+
+
+def test_library_is_prepared_through_a_long_continuum(run):
+    ops = f"{CALIBRATE} | continuum | sam(library.csv, prepare=true)"
+    assert check(run, scene((3, 37, 100)), ops, lines=2).counters["last"]["launches"] == 2 * 3
 
 
 def test_continuum_of_plain_shapes(run):

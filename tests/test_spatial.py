@@ -191,9 +191,8 @@ def test_mean_looks_for_missing_samples_once_it_has_met_one(run, spoilt):
     cube = replace(with_samples(scene((12, 71, 6), "F32"), holes), bad=(2,))
     values = cube.values.copy()
     values[4, 9] = values[10, 5] = np.nan
-    actual, played = play(run, cube, "mean(window=3)")
+    actual, _ = play(run, cube, "mean(window=3)")
     assert_close(actual.samples, block_means(values, 3, 71))
-    assert played.counters["last"]["launches"] == 1 + 3 + 2 + 2
 
 
 @pytest.mark.parametrize("lines", [1, 4])

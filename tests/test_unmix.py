@@ -12,6 +12,7 @@ import reference
 from chains import CALIBRATE
 from cubes import check, pixels, scene, with_samples
 from envi import LAYOUTS
+from harness import execute
 
 each_constraint = pytest.mark.parametrize("constraint", ["none", "sum", "nonneg", "full"])
 
@@ -49,7 +50,7 @@ def test_exact_mixtures_are_recovered(run, constraint):
 
 
 @pytest.mark.parametrize("constraint", ["nonneg", "full"])
-@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 7, 16, 37])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 7, 16, 25, 37, 56])
 def test_every_size_of_library(run, constraint, count):
     """Pixels lie inside the spectra's hull and all round it. Two spectra are nearly alike."""
     rng = np.random.default_rng(count)
@@ -64,6 +65,21 @@ def test_every_size_of_library(run, constraint, count):
     expected = [reference.abundances(spectra.T, x, constraint) for x in cube.values[0]]
     np.testing.assert_allclose(actual.samples[0], expected, atol=1e-4)
     assert np.nanmin(actual.samples) == 0
+
+
+@pytest.mark.usefixtures("nvrtc")
+@pytest.mark.parametrize(
+    ("constraint", "layout", "architecture"), [("full", "bil", "sm_75"), ("nonneg", "bip", "sm_90")]
+)
+def test_nvrtc_compiles_a_large_library(constraint, layout, architecture):
+    cube = scene((3, 67, 101), layout=layout)
+    cubes.write("scan.hdr", cube)
+    write_library("many.csv", cube.wavelengths, np.random.default_rng(0).random((40, 101)))
+    ops = f"unmix(many.csv, constraint={constraint})"
+    result = execute(
+        ["gst-cube-info", "--explain", ops, "scan.hdr", "--arch", architecture, "--compile"]
+    )
+    assert "Pass 3 of 3" in result.stdout
 
 
 def test_abundances_of_twins_still_sum_to_one(run):

@@ -2,7 +2,7 @@
 #ifndef GST_CUBE_ARGUMENTS_H
 #define GST_CUBE_ARGUMENTS_H
 
-#define GST_CUBE_PARAMETERS 8
+#define GST_CUBE_PARAMETERS 1
 
 typedef union {
   float number;
@@ -20,7 +20,7 @@ typedef struct {
   float parameters[GST_CUBE_PARAMETERS]; /* what changes from frame to frame */
 
   /* For routines, whose lines need not be those of their input. */
-  const void *earlier; /* the lines just before the input's */
+  const void *earlier; /* the lines just before the input's; for a pass, its further parameters */
   int earlier_lines;
   int input_lines;
   int origin; /* the input's line that the output's first starts from; negative in @earlier */

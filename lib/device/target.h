@@ -39,6 +39,12 @@ typedef struct {
   gsize tile;
 } GstCubeWideWeights;
 
+/* The threads that run one item of a routine together, where a device has such. */
+typedef struct {
+  guint threads;
+  guint registers; /* for each: fewer let more teams run at once */
+} GstCubeTeam;
+
 /* One kernel, as the planner hands it over: the arithmetic, and what a target needs to know to
  * choose how to feed it. */
 typedef struct {
@@ -50,6 +56,7 @@ typedef struct {
   GArray *units; /* or NULL */
   gboolean unrolls_unit; /* to keep its arrays in registers */
   guint items;
+  GstCubeTeam team; /* or zeros */
   guint item_samples; /* about how many each item reads */
   gboolean makes_samples; /* its items find theirs by LOCATE, so a target may divide them anew */
   GstCubeProduct product; /* if it is one, @code only defines the macros that it needs */

@@ -7,6 +7,7 @@ struct _GstCubeChain {
   GPtrArray *runs; /* the head's, and one for each step that forks */
   GstCubeRunner head; /* has no step, and only emits into the first that does */
   GQueue results;
+  GQueue messages; /* the rest of a report that is being popped */
   GstCubeStrip strip;
   gboolean dropped; /* the last flush found frames held */
   guint64 frames;

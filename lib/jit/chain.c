@@ -79,6 +79,7 @@ gst_cube_chain_free (GstCubeChain *chain)
       runner->step->klass->stop (runner);
     g_free (runner);
   }
+  g_queue_clear_full (&chain->messages, (GDestroyNotify) gst_structure_free);
   g_ptr_array_unref (chain->runs);
   gst_cube_plan_unref (chain->plan);
   g_free (chain);
@@ -153,7 +154,26 @@ gst_cube_chain_pull (GstCubeChain *chain)
 }
 
 /**
+ * gst_cube_chain_pop_report:
+ *
+ * Takes the place of gst_cube_chain_pop_message() where the caller must not wait for the device.
+ *
+ * Returns: (transfer full) (nullable): the next messages, whose work may be still to do
+ */
+GstCubeReport *
+gst_cube_chain_pop_report (GstCubeChain *chain)
+{
+  GstCubeReport *report = NULL;
+
+  for (guint i = 0; !report && i < chain->runs->len; i++)
+    report = g_queue_pop_head (&((GstCubeRun *) chain->runs->pdata[i])->reports);
+  return report;
+}
+
+/**
  * gst_cube_chain_pop_message:
+ *
+ * If there is one, this waits for the work that it is about.
  *
  * Returns: (transfer full) (nullable): the next thing that an op has to report, such as a
  * `cube-mean`
@@ -161,11 +181,17 @@ gst_cube_chain_pull (GstCubeChain *chain)
 GstStructure *
 gst_cube_chain_pop_message (GstCubeChain *chain)
 {
-  GstStructure *message = NULL;
+  while (!chain->messages.length) {
+    g_autoptr (GstCubeReport) report = gst_cube_chain_pop_report (chain);
+    if (!report)
+      return NULL;
 
-  for (guint i = 0; !message && i < chain->runs->len; i++)
-    message = g_queue_pop_head (&((GstCubeRun *) chain->runs->pdata[i])->messages);
-  return message;
+    /* A device that has failed also fails the next push or drain. */
+    g_autoptr (GPtrArray) messages = gst_cube_report_read (report, NULL);
+    while (messages && messages->len)
+      g_queue_push_head (&chain->messages, g_ptr_array_steal_index (messages, messages->len - 1));
+  }
+  return g_queue_pop_head (&chain->messages);
 }
 
 static gboolean

@@ -102,7 +102,8 @@ GstCubeNode *gst_cube_graph_input (GstCubeGraph *graph, guint bands);
 GstCubeNode *gst_cube_graph_plane (GstCubeGraph *graph, const GstCubePlane *plane);
 GstCubeNode *gst_cube_graph_table (GstCubeGraph *graph, const gdouble *numbers, guint bands);
 GstCubeNode *gst_cube_graph_number (GstCubeGraph *graph, gdouble number);
-/* Parameter 0 is the frame's exposure, or NaN. The step before a pass may set the others. */
+/* Parameter 0 is the frame's exposure, or NaN. The step before a pass may leave others on the
+ * device, as its run's measures. */
 #define GST_CUBE_PARAMETER_EXPOSURE 0
 GstCubeNode *gst_cube_graph_parameter (GstCubeGraph *graph, guint index);
 

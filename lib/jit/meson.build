@@ -12,6 +12,8 @@ lib_sources += files(
   'plan.c',
   'planes.c',
   'replay.c',
+  'report.c',
+  'routines.c',
   'run.c',
   'schedule.c',
   'select.c',

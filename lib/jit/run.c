@@ -102,9 +102,15 @@ gst_cube_run_clear (GstCubeRun *run)
   gst_cube_run_finish (run, NULL);
   for (guint i = 0; i < GST_CUBE_IN_FLIGHT; i++)
     g_clear_pointer (&run->in_flight[i], gst_cube_event_unref);
-  g_queue_clear_full (&run->messages, (GDestroyNotify) gst_structure_free);
+  g_queue_clear_full (&run->reports, (GDestroyNotify) gst_cube_report_free);
   g_clear_pointer (&run->kernels, g_ptr_array_unref);
   g_clear_pointer (&run->stream, gst_cube_stream_unref);
+}
+
+GstMemory *
+gst_cube_run_alloc_bytes (GstCubeRun *run, gsize size, GError **error)
+{
+  return gst_cube_allocator_alloc (gst_cube_allocator_get (get_device (run)), size, error);
 }
 
 GstMemory *
@@ -114,7 +120,7 @@ gst_cube_run_alloc (GstCubeRun *run, const GstCubeInfo *info, guint lines, GErro
 
   if (!g_size_checked_mul (&size, gst_cube_info_get_line_size (info), lines))
     size = G_MAXSIZE;
-  return gst_cube_allocator_alloc (gst_cube_allocator_get (get_device (run)), size, error);
+  return gst_cube_run_alloc_bytes (run, size, error);
 }
 
 GstMemory *
@@ -122,8 +128,7 @@ gst_cube_run_upload (GstCubeRun *run, gconstpointer data, gsize size, GError **e
 {
   g_autoptr (GstMemory) plain =
       gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, (gpointer) data, size, 0, size, NULL, NULL);
-  g_autoptr (GstMemory) resident =
-      gst_cube_allocator_alloc (gst_cube_allocator_get (get_device (run)), size, error);
+  g_autoptr (GstMemory) resident = gst_cube_run_alloc_bytes (run, size, error);
 
   return resident && gst_cube_memory_copy (resident, 0, plain, run->stream, error)
       ? g_steal_pointer (&resident)

@@ -13,9 +13,10 @@
 typedef struct {
   GstCubeStream *stream;
   GstCubeCounters counters; /* since they were last collected */
-  GQueue messages; /* of GstStructure, for the application */
+  GQueue reports; /* for the application */
   guint64 max_memory;
   gfloat parameters[GST_CUBE_PARAMETERS]; /* for the next launch */
+  GstMemory *measures; /* the floats of the parameters after those, for the next pass; or NULL */
 
   guint64 launches;
   guint64 finished; /* how many of them are known to be over */
@@ -29,9 +30,10 @@ void gst_cube_run_clear (GstCubeRun *run);
 /* Waits for its work, and brings the time in its counters up to date. */
 gboolean gst_cube_run_finish (GstCubeRun *run, GError **error);
 
-/* Resident memory for @lines of @info, and some that holds @data. */
+/* Resident memory for @lines of @info, some of any @size, and some that holds @data. */
 GstMemory *gst_cube_run_alloc (
     GstCubeRun *run, const GstCubeInfo *info, guint lines, GError **error);
+GstMemory *gst_cube_run_alloc_bytes (GstCubeRun *run, gsize size, GError **error);
 GstMemory *gst_cube_run_upload (GstCubeRun *run, gconstpointer data, gsize size, GError **error);
 /* The lines of @strips, a queue of resident buffers, as one memory. */
 GstMemory *gst_cube_run_join (

@@ -97,6 +97,7 @@ gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *kernel, GstBuff
     .output = output,
     .planes = planes,
     .totals = totals,
+    .earlier = runner->run->measures,
     .first_line = meta->first_line,
     .lines = meta->lines,
     .input_lines = meta->lines,

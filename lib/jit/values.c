@@ -176,7 +176,11 @@ gst_cube_code_value (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode
           scope->band);
       break;
     case GST_CUBE_NODE_PARAMETER:
-      PRINT (scope, "const V v%u = splat (at->parameters[%u]);", node->id, node->sources[0]);
+      if (node->sources[0] < GST_CUBE_PARAMETERS)
+        PRINT (scope, "const V v%u = splat (at->parameters[%u]);", node->id, node->sources[0]);
+      else
+        PRINT (scope, "const V v%u = splat (at->measures[%u]);", node->id,
+            node->sources[0] - GST_CUBE_PARAMETERS);
       break;
     case GST_CUBE_NODE_MAP:
       write_call (writer, scope, node, functions[node->function].code);

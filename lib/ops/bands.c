@@ -1,7 +1,11 @@
 /* bands: a subset, in the order given. */
 #include "io/text.h"
+#include "jit/routines.h"
 #include "ops/op.h"
 #include "ops/wavelengths.h"
+
+/* The samples that an item of kernels/slice.h copies. */
+#define RUN 8
 
 static gboolean
 read_nanometres (const gchar *text, gdouble *nm)
@@ -49,6 +53,36 @@ add_item (const GstCubeInfo *info, const gchar *text, GArray *chosen, GError **e
   return TRUE;
 }
 
+/* Whether all that is left of the chain is to turn one piece of memory to floats. */
+static gboolean
+is_slice (const GstCubeLowering *l, const GArray *chosen)
+{
+  const GstCubeInfo *input = l->pass_input;
+  const guint *bands = (const guint *) chosen->data;
+
+  for (guint i = 0; i < chosen->len; i++) {
+    if (bands[i] != bands[0] + i)
+      return FALSE;
+  }
+  return l->steps && l->index + 1 == l->ops->stages->len && chosen->len < input->bands &&
+      l->value == gst_cube_graph_input (l->graph, input->bands) && isnan (input->no_data) &&
+      input->layout == GST_CUBE_LAYOUT_BSQ && l->info->layout == GST_CUBE_LAYOUT_BSQ;
+}
+
+static gboolean
+add_slice (GstCubeLowering *l, const GstCubeInfo *output, guint first, GError **error)
+{
+  GstCubeStep *step = gst_cube_routines_new (l->info, output, g_bytes_new (NULL, 0));
+
+  /* It decodes the samples itself. */
+  l->info->format = step->input->format = l->pass_input->format;
+  gst_cube_routines_add (step,
+      gst_cube_routine_new (step->input, step->output,
+          gst_cube_count_runs (output->width * output->bands, RUN), "ops/kernels/slice.h",
+          "#define FIRST %u\n#define RUN %d\n", first, RUN));
+  return gst_cube_lowering_add_step (l, step, error);
+}
+
 static gboolean
 lower (GstCubeLowering *l, GError **error)
 {
@@ -81,8 +115,12 @@ lower (GstCubeLowering *l, GError **error)
     return FAIL (error, OPS, "all of those bands are marked bad; choose others");
   g_array_set_size (chosen, kept);
 
-  g_autoptr (GstCubeInfo) before = l->info;
-  l->info = gst_cube_info_select_bands (before, (const guint *) chosen->data, chosen->len);
+  g_autoptr (GstCubeInfo) output =
+      gst_cube_info_select_bands (l->info, (const guint *) chosen->data, chosen->len);
+  if (is_slice (l, chosen))
+    return add_slice (l, output, g_array_index (chosen, guint, 0), error);
+  gst_cube_info_free (l->info);
+  l->info = g_steal_pointer (&output);
   l->value = SELECT (l->value, chosen);
   return TRUE;
 }

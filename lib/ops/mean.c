@@ -1,5 +1,6 @@
 /* mean: the mean spectrum of a region, or of each label, as a line of pixels and as messages. */
 #include "frame/caps.h"
+#include "jit/report.h"
 #include "ops/totals.h"
 
 #define MAX_MEANS (1 << 24)
@@ -14,6 +15,15 @@ typedef struct {
   GstBuffer *model; /* the last frame, without its memory */
 } MeanRunner;
 
+/* What the messages say besides the numbers. */
+typedef struct {
+  guint64 frame;
+  gchar *source;
+  guint labels;
+  guint bands;
+  GStrv label_names;
+} Subject;
+
 static gboolean
 gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
@@ -25,47 +35,62 @@ gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 }
 
 static void
-report (GstCubeRunner *runner, guint label, const gdouble *spectrum, gdouble pixels)
+free_subject (gpointer data)
 {
-  const GstCubeMeta *meta = gst_buffer_get_cube_meta (((MeanRunner *) runner)->model);
-  GStrv names = ((const Mean *) runner->step)->label_names;
-  GstStructure *message = gst_structure_new ("cube-mean", "frame", G_TYPE_UINT64, meta->number,
-      "label", G_TYPE_UINT, label, "pixels", G_TYPE_UINT64, (guint64) pixels, NULL);
+  Subject *subject = data;
 
-  if (names && label < g_strv_length (names))
-    gst_structure_set (message, "name", G_TYPE_STRING, names[label], NULL);
-  if (meta->source)
-    gst_structure_set (message, "source", G_TYPE_STRING, meta->source, NULL);
-  gst_cube_structure_set_numbers (message, "spectrum", spectrum, runner->step->input->bands);
-  g_queue_push_tail (&runner->run->messages, message);
+  g_free (subject->source);
+  g_strfreev (subject->label_names);
+  g_free (subject);
+}
+
+static void
+write_messages (gconstpointer numbers, gconstpointer data, GPtrArray *messages)
+{
+  const Subject *subject = data;
+  guint named = subject->label_names ? g_strv_length (subject->label_names) : 0;
+  g_autofree gdouble *spectrum = g_new (gdouble, subject->bands);
+
+  for (guint label = 0; label < subject->labels; label++) {
+    const GstCubeMean *means = (const GstCubeMean *) numbers + (gsize) label * subject->bands;
+    gdouble pixels = gst_cube_means_count_pixels (means, subject->bands);
+
+    if (pixels == 0 && subject->labels > 1)
+      continue;
+
+    GstStructure *message = gst_structure_new ("cube-mean", "frame", G_TYPE_UINT64, subject->frame,
+        "label", G_TYPE_UINT, label, "pixels", G_TYPE_UINT64, (guint64) pixels, NULL);
+    if (label < named)
+      gst_structure_set (message, "name", G_TYPE_STRING, subject->label_names[label], NULL);
+    if (subject->source)
+      gst_structure_set (message, "source", G_TYPE_STRING, subject->source, NULL);
+    for (guint b = 0; b < subject->bands; b++)
+      spectrum[b] = means[b].mean;
+    gst_cube_structure_set_numbers (message, "spectrum", spectrum, subject->bands);
+    g_ptr_array_add (messages, message);
+  }
 }
 
 static gboolean
 conclude (GstCubeRunner *runner, GError **error)
 {
-  const GstCubeInfo *output = runner->step->output;
+  const Mean *step = (const Mean *) runner->step;
   GstBuffer *model = ((MeanRunner *) runner)->model;
-  guint window = ((const GstCubeSurvey *) runner->step)->window;
-  gsize bands = output->bands, count = output->width * bands;
-  g_autofree gdouble *means = g_new (gdouble, count);
-  g_autofree gdouble *pixels = g_new (gdouble, output->width);
-  g_autofree gfloat *line = g_new (gfloat, count);
-  GstCubeStrides strides = gst_cube_info_get_strides (output, 1);
+  const GstCubeMeta *meta = gst_buffer_get_cube_meta (model);
+  guint window = step->totals.survey.window;
+  g_autoptr (GstMemory) line = NULL;
+  GstMemory *means = gst_cube_totals_finish (runner, &line, error);
 
-  if (!gst_cube_totals_read (runner, means, pixels, error))
+  if (!means)
     return FALSE;
-  for (gsize label = 0; label < output->width; label++) {
-    for (gsize b = 0; b < bands; b++)
-      line[label * strides.column + b * strides.band] = (gfloat) means[label * bands + b];
-    if (pixels[label] > 0 || output->width == 1)
-      report (runner, label, means + label * bands, pixels[label]);
-  }
 
-  GstMemory *memory = gst_cube_run_upload (runner->run, line, count * sizeof *line, error);
-  return memory &&
+  const Subject subject = { meta->number, g_strdup (meta->source), step->totals.labels,
+    runner->step->input->bands, g_strdupv (step->label_names) };
+  return gst_cube_run_report (runner->run, means, write_messages,
+             g_memdup2 (&subject, sizeof subject), free_subject, error) &&
       gst_cube_runner_emit (runner,
           gst_cube_frame_new (
-              memory, model, window ? gst_buffer_get_cube_meta (model)->first_line / window : 0, 1),
+              g_steal_pointer (&line), model, window ? meta->first_line / window : 0, 1),
           error);
 }
 

@@ -27,7 +27,6 @@ lib_sources += files(
   'normalize.c',
   'panel.c',
   'parser.c',
-  'percentiles.c',
   'pixel.c',
   'reference.c',
   'resample.c',

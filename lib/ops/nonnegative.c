@@ -1,6 +1,6 @@
 #include "ops/nonnegative.h"
 
-#include "device/target.h"
+#include "jit/routines.h"
 #include "linalg.h"
 
 #include <float.h>
@@ -9,6 +9,11 @@
 #define MOST_SPECTRA GST_CUBE_MOST_NONNEGATIVE
 /* Up to here, trying every subset is the faster method on every device. */
 #define FEW_SPECTRA 5
+/* Past this, a GPU's threads have no room for a pixel each, and teams beat fusing. */
+#define MOST_FUSED 20
+/* Of kernels/mixtures.h. */
+#define WARP 32
+#define TEAM_PIXELS 4
 #define REAL gdouble
 #define GST_CUBE_UNROLL(count)
 #include "ops/kernels/nonnegative.h"
@@ -88,23 +93,78 @@ fit_few (GstCubeNode *pixel, const gdouble *spectra, gsize count)
       data, each << count);
 }
 
-static GstCubeNode *
-fit_many (GstCubeNode *pixel, const gdouble *spectra, gsize count)
+/* The data of kernels/nonnegative.h; then R, and some room, for the rows that teams read. */
+static GArray *
+find_products (const gdouble *spectra, gsize count, gsize rank)
 {
-  const GstCubeCallee callee = { .doubles = TRUE, .scattered = TRUE, .evaluate = evaluate_many };
-  gsize rank = pixel->bands, size = count * (count + rank);
-  g_autofree gdouble *data = g_new0 (gdouble, size);
+  GArray *array = g_array_new (FALSE, TRUE, sizeof (gdouble));
+  gdouble *data = (gdouble *) g_array_set_size (array, count * (count + 2 * rank) + WARP)->data;
 
   for (gsize i = 0; i < count * count; i++) {
     for (gsize d = 0; d < rank; d++)
       data[i] += spectra[i / count * rank + d] * spectra[i % count * rank + d];
   }
-  memcpy (data + count * count, spectra, count * rank * sizeof *data);
-  return call (pixel, count, callee, "ops/kernels/nonnegative.h", data, size);
+  for (gsize i = 0; i < count * rank; i++)
+    data[count * count + i] = data[count * (count + rank + i % rank) + i / rank] = spectra[i];
+  return array;
 }
 
-GstCubeNode *
-gst_cube_node_fit_nonnegative (GstCubeNode *pixel, const gdouble *spectra, guint count)
+static GstCubeNode *
+fit_many (GstCubeNode *pixel, const gdouble *spectra, gsize count)
 {
-  return (count <= FEW_SPECTRA ? fit_few : fit_many) (pixel, spectra, count);
+  const GstCubeCallee callee = { .doubles = TRUE, .scattered = TRUE, .evaluate = evaluate_many };
+  g_autoptr (GArray) data = find_products (spectra, count, pixel->bands);
+
+  return call (pixel, count, callee, "ops/kernels/nonnegative.h", (const gdouble *) data->data,
+      count * (count + pixel->bands));
+}
+
+static void
+add_routine (GstCubeStep *step, gboolean second)
+{
+  g_autoptr (GString) solvers = g_string_new (NULL);
+  guint pixels = second ? 1 : TEAM_PIXELS;
+
+  gst_cube_source_include (solvers, "ops/kernels/nonnegative.h");
+  g_string_append (solvers, "#if TEAM > 1");
+  gst_cube_source_include (solvers, "ops/kernels/mixtures.cuh");
+
+  GstCubeProgram *program = gst_cube_routine_new (step->input, step->output,
+      divide_up (step->input->width, pixels), "ops/kernels/mixtures.h",
+      "#define PIXELS %u\n#define SECOND %d\n%s#endif\n", pixels, second, solvers->str);
+  if (!second)
+    program->team = (GstCubeTeam){ pixels * WARP, 64 };
+  gst_cube_routines_add (step, program);
+}
+
+static gboolean
+fit_in_teams (
+    GstCubeLowering *l, GstCubeNode *pixel, const gdouble *spectra, gchar **names, GError **error)
+{
+  guint count = g_strv_length (names);
+  g_autoptr (GArray) data = find_products (spectra, count, pixel->bands);
+
+  gst_cube_lowering_replace (l, pixel, NULL);
+
+  GstCubeStep *step = gst_cube_routines_new (
+      l->info, l->info, g_bytes_new (data->data, data->len * sizeof (gdouble)));
+  step->output->bands = count;
+  step->output->band_names = names;
+  add_routine (step, FALSE);
+  add_routine (step, TRUE);
+  return gst_cube_lowering_add_step (l, step, error);
+}
+
+gboolean
+gst_cube_fit_nonnegative (GstCubeLowering *l, GstCubeNode *pixel, const gdouble *spectra,
+    const GPtrArray *names, GError **error)
+{
+  gchar **copies = g_strdupv ((gchar **) names->pdata);
+  guint count = names->len;
+
+  if (l->steps && count > MOST_FUSED)
+    return fit_in_teams (l, pixel, spectra, copies, error);
+  gst_cube_lowering_replace (
+      l, (count <= FEW_SPECTRA ? fit_few : fit_many) (pixel, spectra, count), copies);
+  return TRUE;
 }

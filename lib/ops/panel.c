@@ -10,29 +10,22 @@ typedef struct {
 } PanelRunner;
 
 static gboolean
-conclude (GstCubeRunner *runner, GError **error)
+find_gains (GstCubeRunner *runner, const GstCubeMean *means, GError **error)
 {
   PanelRunner *self = (PanelRunner *) runner;
   GstCubeRegion region = ((const GstCubeTotals *) runner->step)->region;
   guint bands = runner->step->input->bands;
-  g_autofree gdouble *means = g_new (gdouble, bands);
   g_autofree gfloat *gains = g_new (gfloat, bands);
   gboolean lit = FALSE;
-  gdouble pixels;
 
-  /* The first window ends with the panel, and those below it have nothing to add. */
-  if (!self->totals.totals && !self->totals.survey.held.length)
-    return TRUE;
-  if (!gst_cube_totals_read (runner, means, &pixels, error))
-    return FALSE;
-  if (pixels == 0)
+  if (gst_cube_means_count_pixels (means, bands) == 0)
     return FAIL (error, OPS,
         "calibrate: the white panel at (%u, %u) has no pixel that arrived whole and unsaturated; "
         "move the region, or shorten the exposure",
         region.x, region.y);
   for (guint b = 0; b < bands; b++) {
-    gains[b] = means[b] > 0 ? (gfloat) (1 / means[b]) : NAN;
-    lit |= means[b] > 0 && !gst_cube_info_is_bad_band (runner->step->input, b);
+    gains[b] = means[b].mean > 0 ? (gfloat) (1 / means[b].mean) : NAN;
+    lit |= means[b].mean > 0 && !gst_cube_info_is_bad_band (runner->step->input, b);
   }
   if (!lit)
     return FAIL (error, OPS,
@@ -42,6 +35,26 @@ conclude (GstCubeRunner *runner, GError **error)
   g_clear_pointer (&self->gains, gst_memory_unref);
   self->gains = gst_cube_run_upload (runner->run, gains, bands * sizeof *gains, error);
   return self->gains != NULL;
+}
+
+static gboolean
+conclude (GstCubeRunner *runner, GError **error)
+{
+  const GstCubeTotalsRunner *self = (const GstCubeTotalsRunner *) runner;
+  g_autoptr (GstMemory) line = NULL;
+  GstMapInfo map;
+
+  /* The first window ends with the panel, and those below it have nothing to add. */
+  if (!self->totals && !self->survey.held.length)
+    return TRUE;
+
+  g_autoptr (GstMemory) means = gst_cube_totals_finish (runner, &line, error);
+  if (!means || !gst_cube_memory_map (means, &map, GST_MAP_READ, error))
+    return FALSE;
+
+  gboolean found = find_gains (runner, (const GstCubeMean *) map.data, error);
+  gst_memory_unmap (means, &map);
+  return found;
 }
 
 static gboolean

@@ -127,20 +127,36 @@ refuse (const Check *check, gdouble level, GError **error)
   return FALSE;
 }
 
+static gfloat *
+read_parameters (const GstCubeRun *run, const GstCubeMeta *meta, GError **error)
+{
+  GstMapInfo map = { 0 };
+
+  if (run->measures && !gst_cube_memory_map (run->measures, &map, GST_MAP_READ, error))
+    return NULL;
+
+  gfloat *parameters = g_new (gfloat, GST_CUBE_PARAMETERS + map.size / sizeof (gfloat));
+  parameters[GST_CUBE_PARAMETER_EXPOSURE] = meta->exposure > 0 ? (gfloat) meta->exposure : NAN;
+  if (run->measures) {
+    memcpy (parameters + GST_CUBE_PARAMETERS, map.data, map.size);
+    gst_memory_unmap (run->measures, &map);
+  }
+  return parameters;
+}
+
 static gboolean
 inspect (Checker *self, GstBuffer *frame, GError **error)
 {
   const Check *check = (const Check *) self->runner.step;
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
   GstMemory *memory = gst_buffer_peek_memory (frame, 0);
-  gfloat *parameters = self->runner.run->parameters;
+  g_autofree gfloat *parameters = read_parameters (self->runner.run, meta, error);
   gsize pixels = (gsize) meta->lines * check->step.input->width;
   gdouble seen = 0, bright = 0, dark = 0, logarithms = 0;
   GstMapInfo map;
 
-  if (!gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
+  if (!parameters || !gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
     return FALSE;
-  parameters[GST_CUBE_PARAMETER_EXPOSURE] = meta->exposure > 0 ? (gfloat) meta->exposure : NAN;
   for (guint i = 0; i < SAMPLED_PIXELS; i++) {
     gdouble level = measure_pixel (check, meta, map.data, scatter (i, pixels), parameters);
 

@@ -1,85 +1,73 @@
 #include "ops/stretch.h"
 
 #include "jit/survey.h"
-#include "ops/percentiles.h"
 
 #define MAX_CHANNELS 3
 /* Percentiles come from about this many pixels, evenly spread. */
 #define SAMPLED_PIXELS 32768
 #define ENDLESS_WINDOW 64
-/* How far a stream's stretch moves toward each new image's or window's own. */
-#define FOLLOW 0.1
+#define SAMPLED_AT_ONCE 256
+#define TEAM 1024
+/* Enough for the Stretches of kernels/percentiles.h. */
+#define STRETCHES_BYTES 128
 
 /* The parameters of the pass that follows. */
-#define LOW(channel) (1 + 2 * (channel))
-#define GAIN(channel) (2 + 2 * (channel))
+#define LOW(channel) (GST_CUBE_PARAMETERS + 2 * (channel))
+#define GAIN(channel) (LOW (channel) + 1)
 
 typedef struct {
   GstCubeSurvey survey;
-  GstCubeInfo *sampled; /* NULL where every pixel counts */
+  guint64 stride;
+  guint room; /* for the keys of one channel */
 } Stretch;
 
 typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeKernel *sampler;
-  GArray *samples; /* [pixel][channel] */
+  GstCubeKernel *follower;
+  GstMemory *keys;
+  GstMemory *stretches;
+  guint sampled;
   gchar *source;
-  gboolean known[MAX_CHANNELS];
-  gdouble low[MAX_CHANNELS];
-  gdouble high[MAX_CHANNELS];
+  gboolean known; /* @stretches are of this scene */
 } Stretcher;
-
-static void
-clear (GstCubeStep *step)
-{
-  g_clear_pointer (&((Stretch *) step)->sampled, gst_cube_info_free);
-}
 
 static gboolean
 start (GstCubeRunner *runner, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
+  const Stretch *step = (const Stretch *) runner->step;
   const GPtrArray *programs = runner->step->programs;
+  GstCubeRun *run = runner->run;
+  gsize channels = runner->step->input->bands;
 
-  self->samples = g_array_new (FALSE, FALSE, sizeof (gfloat));
-  return programs->len == 0 ||
-      (self->sampler = gst_cube_kernel_new (runner->run, programs->pdata[0], NULL, error));
+  return (self->sampler = gst_cube_kernel_new (run, programs->pdata[0], NULL, error)) &&
+      (self->follower = gst_cube_kernel_new (run, programs->pdata[1], NULL, error)) &&
+      (self->keys =
+              gst_cube_run_alloc_bytes (run, channels * step->room * sizeof (guint32), error)) &&
+      (self->stretches = gst_cube_run_alloc_bytes (run, STRETCHES_BYTES, error));
 }
 
 static void
 stop (GstCubeRunner *runner)
 {
-  g_array_unref (((Stretcher *) runner)->samples);
-  g_free (((Stretcher *) runner)->source);
+  Stretcher *self = (Stretcher *) runner;
+
+  g_clear_pointer (&self->keys, gst_memory_unref);
+  g_clear_pointer (&self->stretches, gst_memory_unref);
+  g_free (self->source);
 }
 
 static void
 forget (GstCubeRunner *runner)
 {
-  g_array_set_size (((Stretcher *) runner)->samples, 0);
+  ((Stretcher *) runner)->sampled = 0;
 }
 
-/* The pixels of @frame that count. They are picked on the device, so that only they come down. */
-static GstMemory *
-sample (GstCubeRunner *runner, GstBuffer *frame, GError **error)
+static void
+reset (GstCubeRunner *runner)
 {
-  const GstCubeInfo *sampled = ((const Stretch *) runner->step)->sampled;
-  const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
-
-  if (!sampled)
-    return gst_buffer_get_memory (frame, 0);
-
-  g_autoptr (GstMemory) pixels = gst_cube_run_alloc (runner->run, sampled, meta->lines, error);
-  const GstCubeLaunch launch = {
-    .input = gst_buffer_peek_memory (frame, 0),
-    .output = pixels,
-    .first_line = meta->first_line,
-    .lines = meta->lines,
-    .input_lines = meta->lines,
-  };
-  return pixels && gst_cube_kernel_launch (((Stretcher *) runner)->sampler, &launch, error)
-      ? g_steal_pointer (&pixels)
-      : NULL;
+  ((Stretcher *) runner)->known = FALSE;
 }
 
 static gboolean
@@ -87,69 +75,59 @@ gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
-  g_autoptr (GstMemory) memory = sample (runner, frame, error);
-  GstMapInfo map;
+  guint64 stride = ((const Stretch *) runner->step)->stride, width = runner->step->input->width;
+  /* A kernel's count of lines wraps. */
+  guint64 first = (guint) meta->first_line * width;
+  guint count = divide_up (first + meta->lines * width, stride) - divide_up (first, stride);
+  const GstCubeLaunch launch = {
+    .input = gst_buffer_peek_memory (frame, 0),
+    .output = self->keys,
+    .first_line = meta->first_line,
+    .lines = divide_up (count, SAMPLED_AT_ONCE),
+    .input_lines = meta->lines,
+    .origin = (gint) self->sampled,
+  };
 
   /* Another file is another scene, not the next frame of this one. */
   if (g_strcmp0 (self->source, meta->source) != 0) {
     g_free (self->source);
     self->source = g_strdup (meta->source);
-    memset (self->known, 0, sizeof self->known);
+    reset (runner);
   }
-
-  if (!memory || !gst_cube_memory_map (memory, &map, GST_MAP_READ, error))
-    return FALSE;
-  g_array_append_vals (self->samples, map.data, map.size / sizeof (gfloat));
-  gst_memory_unmap (memory, &map);
-  return TRUE;
+  self->sampled += count;
+  return count == 0 || gst_cube_kernel_launch (self->sampler, &launch, error);
 }
 
 static gboolean
 conclude (GstCubeRunner *runner, GError **error)
 {
   Stretcher *self = (Stretcher *) runner;
-  guint channels = runner->step->input->bands, count = self->samples->len / channels;
+  const GstCubeLaunch launch = {
+    .output = self->keys,
+    .totals = self->stretches,
+    .lines = runner->step->input->bands,
+    .input_lines = self->sampled,
+    .origin = !self->known,
+  };
 
-  for (guint c = 0; count && c < channels; c++) {
-    const gfloat *values = &g_array_index (self->samples, gfloat, c);
-    gdouble low, high;
-
-    if (!gst_cube_find_percentiles (values, count, channels, 2, &low, &high))
-      continue;
-    /* A mask with few pixels set would otherwise show nothing. */
-    if (low == high)
-      gst_cube_find_percentiles (values, count, channels, 0, &low, &high);
-    self->low[c] = self->known[c] ? self->low[c] + FOLLOW * (low - self->low[c]) : low;
-    self->high[c] = self->known[c] ? self->high[c] + FOLLOW * (high - self->high[c]) : high;
-    self->known[c] = TRUE;
-  }
+  self->known = TRUE;
   forget (runner);
-  return TRUE;
+  return gst_cube_kernel_launch (self->follower, &launch, error);
 }
 
 static gboolean
 release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
-  Stretcher *self = (Stretcher *) runner;
+  runner->run->measures = ((Stretcher *) runner)->stretches;
 
-  for (guint c = 0; c < MAX_CHANNELS; c++) {
-    runner->run->parameters[LOW (c)] = (gfloat) self->low[c];
-    runner->run->parameters[GAIN (c)] =
-        self->high[c] > self->low[c] ? (gfloat) (1 / (self->high[c] - self->low[c])) : 0;
-  }
-  return gst_cube_runner_emit (runner, gst_buffer_ref (frame), error);
-}
-
-static void
-reset (GstCubeRunner *runner)
-{
-  memset (((Stretcher *) runner)->known, 0, sizeof ((Stretcher *) runner)->known);
+  gboolean emitted = gst_cube_runner_emit (runner, gst_buffer_ref (frame), error);
+  runner->run->measures = NULL;
+  return emitted;
 }
 
 static const GstCubeSurveyClass stretch_class = {
   .step = { .step_size = sizeof (Stretch),
       .runner_size = sizeof (Stretcher),
-      .clear = clear,
       .start = start,
       .reset = reset,
       .stop = stop,
@@ -160,25 +138,54 @@ static const GstCubeSurveyClass stretch_class = {
   .forget = forget,
 };
 
+static GstCubeProgram *
+add_routine (Stretch *self, guint items, const gchar *path)
+{
+  GstCubeStep *step = &self->survey.step;
+  g_autoptr (GString) keys = g_string_new (NULL);
+
+  gst_cube_source_include (keys, "ops/kernels/keys.h");
+
+  GstCubeProgram *program = gst_cube_routine_new (step->input, step->output, items, path,
+      "#define STEP %" G_GUINT64_FORMAT "ULL\n#define ROOM %uul\n%s", self->stride, self->room,
+      keys->str);
+  g_ptr_array_add (step->programs, program);
+  return program;
+}
+
 static GstCubeStep *
 new_step (const GstCubeInfo *info)
 {
   Stretch *self = gst_cube_step_new (&stretch_class.step, info, info);
-  GstCubeStep *step = &self->survey.step;
   guint64 pixels = (guint64) info->width * (info->height ? info->height : ENDLESS_WINDOW);
-  /* Odd, so that it seldom divides the width and keeps to a few columns. */
-  guint64 stride = pixels / SAMPLED_PIXELS | 1;
 
   self->survey.window = info->height ? 0 : ENDLESS_WINDOW;
   self->survey.cure = "give a range, such as range=0..1";
-  if (stride > 1) {
-    guint most = (info->width - 1) / stride + 1;
-    self->sampled = gst_cube_info_new (info->format, info->layout, most, 0, info->bands);
-    g_ptr_array_add (step->programs,
-        gst_cube_routine_new (step->input, self->sampled, most, "ops/kernels/sample.h",
-            "#define STEP %" G_GUINT64_FORMAT "ULL\n", stride));
-  }
-  return step;
+  /* Odd, so that it seldom divides the width and keeps to a few columns. */
+  self->stride = pixels / SAMPLED_PIXELS | 1;
+  /* Each line of a window may come after a gap, and have one more than its share. */
+  self->room = GST_ROUND_UP_4 (divide_up (pixels, self->stride) + self->survey.window);
+  add_routine (self, SAMPLED_AT_ONCE, "ops/kernels/sample.h")->item_samples = 16 * info->bands;
+
+  GstCubeProgram *follower = add_routine (self, 1, "ops/kernels/percentiles.h");
+  follower->team = (GstCubeTeam){ TEAM, 64 };
+  follower->item_samples = self->room;
+  return &self->survey.step;
+}
+
+/* Samples that are only picked out are held as they were stored. */
+static gboolean
+add_step (GstCubeLowering *l, GError **error)
+{
+  if (l->value->kind == GST_CUBE_NODE_INPUT && gst_cube_is_always_finite (l->pass_input) &&
+      isnan (l->pass_input->no_data))
+    l->info->format = l->pass_input->format;
+  if (l->info->layout == GST_CUBE_LAYOUT_BSQ && !l->info->height)
+    l->info->layout = GST_CUBE_LAYOUT_BIL;
+  if (!gst_cube_lowering_add_step (l, new_step (l->info), error))
+    return FALSE;
+  gst_cube_lowering_decode (l);
+  return TRUE;
 }
 
 gboolean
@@ -189,10 +196,9 @@ gst_cube_stretch (GstCubeLowering *l, GError **error)
   guint channels = l->info->bands;
   gdouble low = 0, high = 1;
 
-  l->info->layout = GST_CUBE_LAYOUT_BIP;
   if (!gst_cube_argument_read_range (l, range, &low, &high, error))
     return FALSE;
-  if (!range && !gst_cube_lowering_add_step (l, new_step (l->info), error))
+  if (!range && !add_step (l, error))
     return FALSE;
 
   for (guint c = 0; c < channels; c++) {

@@ -18,6 +18,12 @@ count_labels (GBytes *image)
   return highest + 1;
 }
 
+static gsize
+count_totals (const GstCubeTotals *step)
+{
+  return 2 * (gsize) step->copies * step->labels * step->survey.step.input->bands;
+}
+
 static GstCubeProgram *
 new_adder (const GstCubeTotals *self)
 {
@@ -56,13 +62,19 @@ gst_cube_totals_new (const GstCubeSurveyClass *klass, const GstCubeInfo *input,
   self->label_image = label_image ? g_bytes_ref (label_image) : NULL;
   self->region_labels =
       gst_cube_info_new (GST_CUBE_FORMAT_U16, GST_CUBE_LAYOUT_BIP, region.width, 0, 1);
+  self->means =
+      gst_cube_info_new (GST_CUBE_FORMAT_F32, input->layout, self->labels, 1, input->bands);
 
   GstCubeProgram *label = gst_cube_routine_new (step->input, self->region_labels, region.width,
-      "ops/kernels/labels.h", "#define LEFT %u\n#define LABEL_LINES %zu\n", region.x, label_lines);
+      "ops/kernels/labels.h", "#define LEFT %u\n#define LABEL_LINES %zu\n#define TOTALS %zu\n",
+      region.x, label_lines, count_totals (self));
   GstCubeProgram *add = new_adder (self);
   label->table_words = add->table_words = label->item_samples = input->bands;
   g_ptr_array_add (step->programs, label);
   g_ptr_array_add (step->programs, add);
+  g_ptr_array_add (step->programs,
+      gst_cube_routine_new (step->input, self->means, self->labels * input->bands,
+          "ops/kernels/means.h", "#define COPIES %u\n", self->copies));
   return self;
 }
 
@@ -74,6 +86,7 @@ gst_cube_totals_clear (GstCubeStep *step)
   g_clear_pointer (&self->label_image, g_bytes_unref);
   g_bytes_unref (self->good);
   gst_cube_info_free (self->region_labels);
+  gst_cube_info_free (self->means);
 }
 
 gboolean
@@ -84,10 +97,16 @@ gst_cube_totals_start (GstCubeRunner *runner, GError **error)
 
   for (guint i = 0; i < runner->step->programs->len; i++) {
     self->kernels[i] = gst_cube_kernel_new (runner->run, runner->step->programs->pdata[i],
-        i != GST_CUBE_TOTALS_OWN ? step->good : NULL, error);
+        i <= GST_CUBE_TOTALS_ADD ? step->good : NULL, error);
     if (!self->kernels[i])
       return FALSE;
   }
+
+  gsize size = count_totals (step) * sizeof (gdouble);
+  g_autofree gpointer zeros = g_malloc0 (size);
+  if (!(self->zeros = gst_cube_run_upload (runner->run, zeros, size, error)) ||
+      !(self->met_missing = gst_cube_run_upload (runner->run, zeros, sizeof (gint), error)))
+    return FALSE;
   if (step->label_image)
     self->label_image = gst_cube_run_upload (runner->run,
         g_bytes_get_data (step->label_image, NULL), g_bytes_get_size (step->label_image), error);
@@ -97,54 +116,61 @@ gst_cube_totals_start (GstCubeRunner *runner, GError **error)
 void
 gst_cube_totals_stop (GstCubeRunner *runner)
 {
+  GstCubeTotalsRunner *self = (GstCubeTotalsRunner *) runner;
+
   gst_cube_totals_forget (runner);
-  g_clear_pointer (&((GstCubeTotalsRunner *) runner)->label_image, gst_memory_unref);
+  g_clear_pointer (&self->label_image, gst_memory_unref);
+  g_clear_pointer (&self->zeros, gst_memory_unref);
+  g_clear_pointer (&self->met_missing, gst_memory_unref);
 }
 
 void
 gst_cube_totals_forget (GstCubeRunner *runner)
 {
-  GstCubeTotalsRunner *self = (GstCubeTotalsRunner *) runner;
-
-  g_clear_pointer (&self->totals, gst_memory_unref);
-  gst_clear_buffer (&self->unchecked);
-}
-
-static gsize
-count_pairs (const GstCubeTotals *step)
-{
-  return (gsize) step->labels * step->survey.step.input->bands;
+  g_clear_pointer (&((GstCubeTotalsRunner *) runner)->totals, gst_memory_unref);
 }
 
 static gboolean
 start_totals (GstCubeTotalsRunner *self, GError **error)
 {
-  GstCubeRunner *runner = &self->survey.runner;
-  const GstCubeTotals *step = (const GstCubeTotals *) runner->step;
-  gsize size = 2 * sizeof (gdouble) * step->copies * count_pairs (step);
-  g_autofree gpointer zeros = g_malloc0 (size);
+  GstCubeRun *run = self->survey.runner.run;
 
-  self->totals = gst_cube_run_upload (runner->run, zeros, size, error);
-  return self->totals != NULL;
+  if (self->totals)
+    return TRUE;
+  self->totals = gst_cube_run_alloc_bytes (run, self->zeros->size, error);
+  return self->totals && gst_cube_memory_copy (self->totals, 0, self->zeros, run->stream, error);
 }
 
-/* Looking for missing samples takes a pass of its own. So until one has turned up, a frame that is
- * all there is to add is added unchecked, and kept in case the sums show one. */
 static gboolean
-needs_labels (GstCubeTotalsRunner *self, GstBuffer *frame)
+add (GstCubeTotalsRunner *self, GstCubeLaunch launch, GError **error)
 {
-  const GstCubeTotals *step = (const GstCubeTotals *) self->survey.runner.step;
-  const GstCubeInfo *input = step->survey.step.input;
-  guint all = step->survey.window ? step->survey.window : input->height;
+  launch.lines = divide_up (launch.lines, DOWN);
+  return gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_ADD], &launch, error);
+}
 
-  if (step->label_image)
-    return TRUE;
-  if (gst_cube_is_always_finite (input))
-    return FALSE;
-  if (self->met_missing || gst_buffer_get_cube_meta (frame)->lines != all)
-    return TRUE;
-  gst_buffer_replace (&self->unchecked, frame);
-  return FALSE;
+static gboolean
+label_and_add (GstCubeTotalsRunner *self, GstCubeLaunch launch, GError **error)
+{
+  GstCubeRunner *runner = &self->survey.runner;
+  g_autoptr (GstMemory) labels = gst_cube_run_alloc (
+      runner->run, ((const GstCubeTotals *) runner->step)->region_labels, launch.lines, error);
+  GstCubeLaunch label = launch;
+
+  label.planes = self->label_image;
+  label.output = launch.planes = labels;
+  return labels && gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_LABEL], &label, error) &&
+      add (self, launch, error);
+}
+
+/* Looking for missing samples takes a pass of its own. So a frame that is all there is to add is
+ * added unchecked, until the sums show one. Both ways are queued, and the device skips one. */
+static gboolean
+add_hopefully (GstCubeTotalsRunner *self, GstCubeLaunch launch, GError **error)
+{
+  GstCubeLaunch unchecked = launch;
+
+  unchecked.output = launch.earlier = self->met_missing;
+  return add (self, unchecked, error) && label_and_add (self, launch, error);
 }
 
 gboolean
@@ -159,73 +185,49 @@ gst_cube_totals_gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
     end = MIN (end, (guint64) step->region.y + step->region.height);
   if (first >= end)
     return TRUE;
-  if (!self->totals && !start_totals (self, error))
+  if (!start_totals (self, error))
     return FALSE;
 
-  GstCubeLaunch label = {
+  const GstCubeInfo *input = runner->step->input;
+  const GstCubeLaunch launch = {
     .input = gst_buffer_peek_memory (frame, 0),
+    .totals = self->totals,
     .first_line = first,
     .lines = end - first,
     .input_lines = meta->lines,
     .origin = (gint) (first - meta->first_line),
   };
-  GstCubeLaunch add = label;
-  g_autoptr (GstMemory) labels = NULL;
 
-  if (needs_labels (self, frame)) {
-    labels = gst_cube_run_alloc (runner->run, step->region_labels, label.lines, error);
-    label.planes = self->label_image;
-    label.output = add.planes = labels;
-    if (!labels || !gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_LABEL], &label, error))
-      return FALSE;
-  }
-  add.lines = divide_up (label.lines, DOWN);
-  add.totals = self->totals;
-  return gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_ADD], &add, error);
+  if (step->label_image)
+    return label_and_add (self, launch, error);
+  if (gst_cube_is_always_finite (input))
+    return add (self, launch, error);
+  if (meta->lines == (step->survey.window ? step->survey.window : input->height))
+    return add_hopefully (self, launch, error);
+  return label_and_add (self, launch, error);
 }
 
-/* Like gst_cube_totals_read(), but clears @finite if a sum is not. */
-static gboolean
-read_totals (
-    GstCubeTotalsRunner *self, gdouble *means, gdouble *pixels, gboolean *finite, GError **error)
-{
-  const GstCubeTotals *step = (const GstCubeTotals *) self->survey.runner.step;
-  gsize bands = step->survey.step.input->bands, pairs = count_pairs (step);
-  GstMapInfo map;
-
-  if ((!self->totals && !start_totals (self, error)) ||
-      !gst_cube_memory_map (self->totals, &map, GST_MAP_READ, error))
-    return FALSE;
-  memset (pixels, 0, step->labels * sizeof *pixels);
-  for (gsize i = 0; i < pairs; i++) {
-    gdouble sum = 0, count = 0;
-
-    for (gsize copy = 0; copy < step->copies; copy++) {
-      const gdouble *pair = (const gdouble *) map.data + 2 * (copy * pairs + i);
-      sum += pair[0];
-      count += pair[1];
-    }
-    *finite &= isfinite (sum) != 0;
-    means[i] = count > 0 ? sum / count : NAN;
-    pixels[i / bands] = fmax (pixels[i / bands], count);
-  }
-  gst_memory_unmap (self->totals, &map);
-  gst_cube_totals_forget (&self->survey.runner);
-  return TRUE;
-}
-
-gboolean
-gst_cube_totals_read (GstCubeRunner *runner, gdouble *means, gdouble *pixels, GError **error)
+GstMemory *
+gst_cube_totals_finish (GstCubeRunner *runner, GstMemory **line, GError **error)
 {
   GstCubeTotalsRunner *self = (GstCubeTotalsRunner *) runner;
-  g_autoptr (GstBuffer) unchecked = g_steal_pointer (&self->unchecked);
-  gboolean finite = TRUE;
 
-  if (!read_totals (self, means, pixels, &finite, error))
-    return FALSE;
-  if (finite || !unchecked)
-    return TRUE;
-  self->met_missing = TRUE;
-  return gst_cube_totals_gather (runner, unchecked, error) &&
-      read_totals (self, means, pixels, &finite, error);
+  *line = gst_cube_run_alloc (runner->run, ((const GstCubeTotals *) runner->step)->means, 1, error);
+  if (!*line || !start_totals (self, error))
+    return NULL;
+
+  const GstCubeLaunch launch = { .output = *line, .totals = self->totals, .lines = 1 };
+  return gst_cube_kernel_launch (self->kernels[GST_CUBE_TOTALS_DIVIDE], &launch, error)
+      ? g_steal_pointer (&self->totals)
+      : NULL;
+}
+
+gdouble
+gst_cube_means_count_pixels (const GstCubeMean *means, guint bands)
+{
+  gdouble pixels = 0;
+
+  for (guint b = 0; b < bands; b++)
+    pixels = fmax (pixels, means[b].count);
+  return pixels;
 }

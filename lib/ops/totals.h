@@ -12,13 +12,15 @@ typedef struct {
   guint copies; /* of the totals */
   GBytes *label_image; /* NULL if there is one label */
   GstCubeInfo *region_labels;
+  GstCubeInfo *means; /* a line, with a pixel for each label */
   GBytes *good; /* a GstCubeWord for each band */
 } GstCubeTotals;
 
-/* The two that add up, and one that a subclass may append to the step's programs. */
+/* Those that find the means, and one that a subclass may append to the step's programs. */
 enum {
   GST_CUBE_TOTALS_LABEL,
   GST_CUBE_TOTALS_ADD,
+  GST_CUBE_TOTALS_DIVIDE,
   GST_CUBE_TOTALS_OWN,
   GST_CUBE_TOTALS_KERNELS
 };
@@ -27,9 +29,9 @@ typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeKernel *kernels[GST_CUBE_TOTALS_KERNELS];
   GstMemory *label_image;
+  GstMemory *zeros;
   GstMemory *totals; /* NULL until some of the region has come */
-  GstBuffer *unchecked; /* the frame that they are of, if it may have missing samples */
-  gboolean met_missing;
+  GstMemory *met_missing; /* an int, which the device sets */
 } GstCubeTotalsRunner;
 
 /* A step of @klass, whose output is a copy of @input until the caller changes it. @input has no
@@ -44,7 +46,14 @@ void gst_cube_totals_stop (GstCubeRunner *runner);
 gboolean gst_cube_totals_gather (GstCubeRunner *runner, GstBuffer *frame, GError **error);
 void gst_cube_totals_forget (GstCubeRunner *runner);
 
-/* Waits for the totals, and forgets them. @means is [label][band], with NaN where nothing was
- * added, and @pixels is [label]. */
-gboolean gst_cube_totals_read (
-    GstCubeRunner *runner, gdouble *means, gdouble *pixels, GError **error);
+/* Of one label in one band. The mean of nothing is NaN. */
+typedef struct {
+  gdouble mean;
+  gdouble count;
+} GstCubeMean;
+
+/* Hands over what has been gathered, without waiting for it: as memory that starts with a
+ * GstCubeMean for each [label][band], and in @line as the step's means. */
+GstMemory *gst_cube_totals_finish (GstCubeRunner *runner, GstMemory **line, GError **error);
+/* The pixels that count toward one label's @bands @means. */
+gdouble gst_cube_means_count_pixels (const GstCubeMean *means, guint bands);

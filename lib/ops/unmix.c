@@ -120,8 +120,9 @@ solve_linear (GstCubeNode *pixel, const Basis *basis)
 }
 
 /* In units of the largest singular value, as the pixel's coordinates are. */
-static GstCubeNode *
-solve_nonnegative (GstCubeNode *pixel, const Basis *basis)
+static gboolean
+solve_nonnegative (GstCubeLowering *l, GstCubeNode *pixel, const Basis *basis,
+    const GPtrArray *names, GError **error)
 {
   gsize count = basis->count, rank = basis->rank;
   g_autofree gdouble *weights = g_new (gdouble, basis->bands * rank);
@@ -133,7 +134,8 @@ solve_nonnegative (GstCubeNode *pixel, const Basis *basis)
     for (gsize i = 0; i < count; i++)
       spectra[i * rank + d] = basis->v[i * count + d] * basis->s[d] / basis->s[0];
   }
-  return gst_cube_node_fit_nonnegative (project (pixel, basis, weights, rank, 0), spectra, count);
+  return gst_cube_fit_nonnegative (
+      l, project (pixel, basis, weights, rank, 0), spectra, names, error);
 }
 
 static gboolean
@@ -155,9 +157,9 @@ lower (GstCubeLowering *l, GError **error)
     return FALSE;
 
   gst_cube_spectrum_set_check_scale (l, library);
-  gst_cube_lowering_replace (l,
-      (constraint & NONNEGATIVE ? solve_nonnegative : solve_linear) (
-          SELECT (l->value, good), &basis),
+  if (constraint & NONNEGATIVE)
+    return solve_nonnegative (l, SELECT (l->value, good), &basis, library->names, error);
+  gst_cube_lowering_replace (l, solve_linear (SELECT (l->value, good), &basis),
       g_strdupv ((gchar **) library->names->pdata));
   return TRUE;
 }

@@ -429,6 +429,63 @@ GST_START_TEST (test_statistics_wait_for_no_later_frame)
 }
 GST_END_TEST
 
+static void
+assert_mean_of_frame (const GstStructure *message, guint64 frame)
+{
+  const GValue *spectrum = gst_structure_get_value (message, "spectrum");
+
+  assert_equals_uint64 (g_value_get_uint64 (gst_structure_get_value (message, "frame")), frame);
+  assert_equals_float (g_value_get_double (gst_value_array_get_value (spectrum, 1)), 21.5);
+}
+
+GST_START_TEST (test_mean_is_posted_without_a_later_frame)
+{
+  g_autoptr (GstHarness) harness = filter_new ("mean(window=1)", PLAIN, NULL);
+
+  for (guint frame = 0; frame < 3; frame++) {
+    assert_equals_float (next_result (harness), 21.5);
+
+    g_autoptr (GstMessage) message = test_pop_message (harness, GST_MESSAGE_ELEMENT);
+    assert_mean_of_frame (gst_message_get_structure (message), frame);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (test_means_are_all_posted_in_order_before_eos)
+{
+  g_autoptr (GstHarness) harness = filter_new ("mean(window=1)", PLAIN, NULL);
+  g_autoptr (GstBus) bus = gst_element_get_bus (harness->element);
+
+  for (guint frame = 0; frame < 200; frame++)
+    gst_buffer_unref (process (harness, line_new (2, NULL)));
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  for (guint frame = 0; frame < 200; frame++) {
+    g_autoptr (GstMessage) message = gst_bus_pop_filtered (bus, GST_MESSAGE_ELEMENT);
+    fail_unless (message);
+    assert_mean_of_frame (gst_message_get_structure (message), frame);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (test_a_chain_keeps_messages_until_they_are_popped)
+{
+  g_autoptr (GstCubeInfo) info =
+      gst_cube_info_new (GST_CUBE_FORMAT_U8, GST_CUBE_LAYOUT_BIL, WIDTH, 1, 2);
+  g_autoptr (GstCubePlan) plan = gst_cube_plan_new ("mean", info, NULL);
+  g_autoptr (GstCubeStream) stream = gst_cube_stream_new (gst_cube_device_deal (NULL), NULL);
+  g_autoptr (GstCubeChain) chain = gst_cube_chain_new (plan, stream, NULL);
+  g_autoptr (GstBuffer) line = line_new (2, NULL);
+
+  for (guint frame = 0; frame < 20; frame++)
+    fail_unless (gst_cube_chain_push (chain, line, NULL));
+  for (guint frame = 0; frame < 20; frame++) {
+    g_autoptr (GstStructure) message = gst_cube_chain_pop_message (chain);
+    assert_mean_of_frame (message, frame);
+  }
+  fail_if (gst_cube_chain_pop_message (chain));
+}
+GST_END_TEST
+
 static Suite *
 kernelfilter_suite (void)
 {
@@ -454,6 +511,9 @@ kernelfilter_suite (void)
   tcase_add_test (tcase, test_our_own_elements_refuse_new_ops);
   tcase_add_test (tcase, test_last_of_many_changes_wins);
   tcase_add_test (tcase, test_statistics_wait_for_no_later_frame);
+  tcase_add_test (tcase, test_mean_is_posted_without_a_later_frame);
+  tcase_add_test (tcase, test_means_are_all_posted_in_order_before_eos);
+  tcase_add_test (tcase, test_a_chain_keeps_messages_until_they_are_popped);
   return suite;
 }
 

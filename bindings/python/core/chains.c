@@ -58,7 +58,7 @@ chain_new (PyObject *module, PyObject *arguments)
 /* What one call has left in a chain. */
 typedef struct {
   GQueue buffers;
-  GQueue messages;
+  GQueue reports;
   GstCubeCounters counters;
   GError *error;
 } Outcome;
@@ -70,8 +70,8 @@ collect (GstCubeChain *chain, Outcome *outcome)
 
   while ((item = gst_cube_chain_pull (chain)))
     g_queue_push_tail (&outcome->buffers, item);
-  while ((item = gst_cube_chain_pop_message (chain)))
-    g_queue_push_tail (&outcome->messages, item);
+  while ((item = gst_cube_chain_pop_report (chain)))
+    g_queue_push_tail (&outcome->reports, item);
   gst_cube_chain_collect_counters (chain, &outcome->counters);
 }
 
@@ -82,18 +82,18 @@ report (Outcome *outcome)
   const GstCubeCounters *counters = &outcome->counters;
   g_autoptr (GError) error = outcome->error;
   g_autoptr (PyObject) buffers = PyTuple_New (outcome->buffers.length);
-  g_autoptr (PyObject) messages = PyTuple_New (outcome->messages.length);
+  g_autoptr (PyObject) reports = PyTuple_New (outcome->reports.length);
 
   for (guint i = 0; buffers && outcome->buffers.length; i++)
     PyTuple_SetItem (buffers, i, core_wrap_buffer (g_queue_pop_head (&outcome->buffers), NULL));
-  for (guint i = 0; messages && outcome->messages.length; i++) {
-    g_autoptr (GstStructure) message = g_queue_pop_head (&outcome->messages);
-    PyTuple_SetItem (messages, i, core_structure_to_dict (message));
-  }
+  for (guint i = 0; reports && outcome->reports.length; i++)
+    PyTuple_SetItem (reports, i,
+        core_wrap ("report", g_queue_pop_head (&outcome->reports),
+            (GDestroyNotify) gst_cube_report_free, NULL));
   if (PyErr_Occurred ())
     return NULL;
   return error ? core_raise (error)
-               : Py_BuildValue ("OOKK", buffers, messages, (unsigned long long) counters->copies,
+               : Py_BuildValue ("OOKK", buffers, reports, (unsigned long long) counters->copies,
                      (unsigned long long) counters->saturated);
 }
 
@@ -151,6 +151,25 @@ chain_drain (PyObject *module, PyObject *arguments)
   return work (arguments, drain);
 }
 
+static PyObject *
+report_read (PyObject *module, PyObject *arguments)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GPtrArray) messages = NULL;
+  GstCubeReport *pending;
+
+  if (!PyArg_ParseTuple (arguments, "O&", to_report, &pending))
+    return NULL;
+  DETACHED (messages = gst_cube_report_read (pending, &error));
+  if (!messages)
+    return core_raise (error);
+
+  g_autoptr (PyObject) dicts = PyTuple_New (messages->len);
+  for (guint i = 0; dicts && i < messages->len; i++)
+    PyTuple_SetItem (dicts, i, core_structure_to_dict (messages->pdata[i]));
+  return PyErr_Occurred () ? NULL : g_steal_pointer (&dicts);
+}
+
 PyMethodDef core_chain_functions[] = {
   FUNCTION (ops_check),
   FUNCTION (plan_new),
@@ -158,5 +177,6 @@ PyMethodDef core_chain_functions[] = {
   FUNCTION (chain_apply),
   FUNCTION (chain_push),
   FUNCTION (chain_drain),
+  FUNCTION (report_read),
   { NULL },
 };

@@ -8,6 +8,7 @@ Client = NewType("Client", object)
 Feed = NewType("Feed", object)
 Pattern = NewType("Pattern", object)
 Plan = NewType("Plan", object)
+Report = NewType("Report", object)
 Server = NewType("Server", object)
 Stream = NewType("Stream", object)
 Writer = NewType("Writer", object)
@@ -20,8 +21,8 @@ Meta: TypeAlias = tuple[int, int, float, int, bytes | None]
 Geometry: TypeAlias = tuple[tuple[int, int], tuple[int, ...], tuple[int, ...] | None]
 # Address, DLPack's device type and id, stream, geometry.
 Tensor: TypeAlias = tuple[int, int, int, int, Geometry]
-# Results, messages, copies, saturated samples.
-Outcome: TypeAlias = tuple[tuple[Buffer, ...], tuple[Fields, ...], int, int]
+# Results, reports, copies, saturated samples.
+Outcome: TypeAlias = tuple[tuple[Buffer, ...], tuple[Report, ...], int, int]
 
 VERSION: str
 FEW_FRAMES: int
@@ -62,6 +63,7 @@ def plan_new(ops: bytes, fields: Fields, /) -> tuple[Plan, Fields, bool, list[st
 def chain_new(plan: Plan, stream: Stream, max_memory: int, /) -> Chain: ...
 def chain_apply(chain: Chain, buffer: Buffer, /) -> Outcome: ...
 def chain_push(chain: Chain, buffer: Buffer, /) -> Outcome: ...
+def report_read(report: Report, /) -> tuple[Fields, ...]: ...
 def chain_drain(chain: Chain, /) -> Outcome: ...
 def feed_new(
     location: bytes,

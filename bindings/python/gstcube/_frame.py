@@ -37,9 +37,10 @@ class Frame:
         "_info",
         "_lent",
         "_lines",
+        "_messages",
         "_ordinal",
         "_read_only",
-        "messages",
+        "_reports",
     )
 
     _buffer: "_core.Buffer"
@@ -49,8 +50,8 @@ class Frame:
     _ordinal: int
     _read_only: bool
     _lent: bool  # another library may write to it
-    messages: tuple[dict[str, Any], ...]
-    """What the ops that made it have reported, such as each mean's pixel count."""
+    _messages: tuple[dict[str, Any], ...]
+    _reports: "tuple[_core.Report, ...]"  # those that have not been read into messages
 
     def __init__(
         self,
@@ -70,7 +71,7 @@ class Frame:
         self._lines = size // info.line_size
         self._read_only = read_only
         self._lent = False
-        self.messages = ()
+        self._messages = self._reports = ()
         return self
 
     def _settled(self) -> "_core.Buffer":
@@ -181,10 +182,21 @@ class Frame:
         path = _core.buffer_meta(self._buffer)[4]
         return None if path is None else os.fsdecode(path)
 
+    @property
+    def messages(self) -> tuple[dict[str, Any], ...]:
+        """What the ops that made it have reported, such as each mean's pixel count."""
+        if reports := self._reports:
+            self.messages = tuple(each for report in reports for each in _core.report_read(report))
+        return self._messages
+
+    @messages.setter
+    def messages(self, messages: tuple[dict[str, Any], ...]) -> None:
+        self._messages, self._reports = messages, ()
+
     def copy(self, device: Device = "auto") -> "Frame":
         """A writable frame that holds no producer back; by default on the same device."""
         frame = Frame(self, device=self.device if device == "auto" else device)
-        frame.messages = self.messages
+        frame._messages, frame._reports = self._messages, self._reports
         return frame
 
     def synchronize(self) -> None:

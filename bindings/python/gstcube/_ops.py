@@ -132,10 +132,10 @@ class Ops:
         return _Precedent(type(array), pattern, freeze(description), due, chain, output)
 
     def _result(self, outcome: "_core.Outcome", info: Info) -> Frame:
-        (buffer,), messages, copies, saturated = outcome
+        (buffer,), reports, copies, saturated = outcome
         frame = frame_of(buffer, info)
-        if messages or copies or saturated:
-            frame.messages = messages
+        if reports or copies or saturated:
+            frame._reports = reports
             self._account(copies, saturated)
         return frame
 
@@ -182,7 +182,7 @@ class _Stream:
     def __init__(self, ops: Ops, first: Input) -> None:
         self.ops = ops
         self.input = first.info
-        self.messages: tuple[dict[str, Any], ...] = ()
+        self.reports: tuple[_core.Report, ...] = ()
         self.plan = ops._plan(first.info)
         self.stream = _core.stream_new(first.ordinal)
         self.chain = _core.chain_new(self.plan.handle, self.stream, ops._max_memory)
@@ -197,10 +197,10 @@ class _Stream:
         return self._frames(_core.chain_drain(self.chain))
 
     def _frames(self, outcome: "_core.Outcome") -> list[Frame]:
-        buffers, messages, copies, saturated = outcome
+        buffers, reports, copies, saturated = outcome
         frames = [frame_of(buffer, self.plan.output) for buffer in buffers]
-        self.messages += messages
+        self.reports += reports
         if frames:
-            frames[-1].messages, self.messages = self.messages, ()
+            frames[-1]._reports, self.reports = self.reports, ()
         self.ops._account(copies, saturated)
         return frames

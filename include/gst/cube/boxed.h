@@ -25,6 +25,8 @@ GST_CUBE_API GType gst_cube_ipc_server_get_type (void);
 GST_CUBE_API GType gst_cube_plan_get_type (void);
 #define GST_TYPE_CUBE_READER (gst_cube_reader_get_type ())
 GST_CUBE_API GType gst_cube_reader_get_type (void);
+#define GST_TYPE_CUBE_REPORT (gst_cube_report_get_type ())
+GST_CUBE_API GType gst_cube_report_get_type (void);
 #define GST_TYPE_CUBE_STREAM (gst_cube_stream_get_type ())
 GST_CUBE_API GType gst_cube_stream_get_type (void);
 #define GST_TYPE_CUBE_TAKE (gst_cube_take_get_type ())

@@ -15,6 +15,7 @@ G_BEGIN_DECLS
 #define GST_CUBE_DEFAULT_MAX_MEMORY ((guint64) 2048 << 20)
 
 typedef struct _GstCubeChain GstCubeChain;
+typedef struct _GstCubeReport GstCubeReport;
 
 /**
  * GstCubeCounters:
@@ -44,6 +45,7 @@ GST_CUBE_API void gst_cube_chain_set_max_memory (GstCubeChain *chain, guint64 by
 GST_CUBE_API gboolean gst_cube_chain_push (GstCubeChain *chain, GstBuffer *buffer, GError **error);
 GST_CUBE_API GstBuffer *gst_cube_chain_pull (GstCubeChain *chain);
 GST_CUBE_API GstStructure *gst_cube_chain_pop_message (GstCubeChain *chain);
+GST_CUBE_API GstCubeReport *gst_cube_chain_pop_report (GstCubeChain *chain);
 GST_CUBE_API gboolean gst_cube_chain_drain (GstCubeChain *chain, GError **error);
 GST_CUBE_API gboolean gst_cube_chain_flush (GstCubeChain *chain);
 GST_CUBE_API GstBuffer *gst_cube_chain_apply (
@@ -51,6 +53,10 @@ GST_CUBE_API GstBuffer *gst_cube_chain_apply (
 
 GST_CUBE_API void gst_cube_chain_collect_counters (GstCubeChain *chain, GstCubeCounters *totals);
 
+GST_CUBE_API GPtrArray *gst_cube_report_read (const GstCubeReport *report, GError **error);
+GST_CUBE_API void gst_cube_report_free (GstCubeReport *report);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeChain, gst_cube_chain_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeReport, gst_cube_report_free)
 
 G_END_DECLS

@@ -1,16 +1,23 @@
 /* Chooses how a GPU's threads share a strip, and wraps a pass's arithmetic in that skeleton. */
 #include "device/cuda/skeleton.h"
 
+#include "device/cuda/division.h"
+
 #define CONSTANT_BYTES (63 << 10)
 
 static GString *
 start_items (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
+  GstCubeTeam team = program->team;
+
   geometry->width = program->items;
-  geometry->threads = geometry->columns = 8 * WARP;
+  geometry->threads = team.threads ? team.threads : 8 * WARP;
+  geometry->columns = team.threads ? 1 : geometry->threads;
 
   GString *source = gst_cube_source_new (program, geometry);
   gst_cube_source_define (source, "LANES", 1);
+  gst_cube_source_define (
+      source, "BLOCKS", team.threads ? REGISTER_FILE / team.registers / team.threads : 0);
   return source;
 }
 

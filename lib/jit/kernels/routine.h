@@ -7,10 +7,15 @@
  *
  * which is run, in no order, for each line of the launch and each index below ITEMS. A device's own
  * files supply the Place, whose member `arguments` is the launch's, and read_sample(),
- * write_sample(), copy_sample(), add_count(), add_total(), lowest_bit(), WORD() and ABREAST, which
- * is how many neighbouring items it runs in step. If all of those call add_abreast(), the first
- * gets the sum. SELDOM declares a function that few items call. A device with no items abreast also
- * has INDEPENDENT, for a loop whose steps may run at once. */
+ * write_sample(), copy_sample(), add_count(), add_total(), lowest_bit(), sqrt(), GST_CUBE_UNROLL(),
+ * WORD() and ABREAST, which is how many neighbouring items it runs in step. If all of those call
+ * add_abreast(), the first gets the sum. SELDOM declares a function that few items call. A device
+ * with no items abreast also has INDEPENDENT, for a loop whose steps may run at once.
+ *
+ * Where a program asks for a team and the device has such, each item is run by TEAM threads, which
+ * MEMBER numbers; otherwise TEAM is 1. They have in common what is declared SHARED, and change it
+ * at once by add_shared() and lower_shared(). All must call meet(), which waits for the others, and
+ * add_up_to_member(), which sums a value over the caller and those before it. */
 
 /* Lines are counted from the input's first, and those before it are in `earlier`. */
 INLINE int

@@ -7,9 +7,6 @@
 #define REAL float
 #endif
 
-/* So many samples are loaded before the first is used. */
-#define STRETCH 8
-
 typedef struct {
   REAL x;
   REAL y;
@@ -21,32 +18,24 @@ typedef struct {
 static int
 list_records (const REAL *in, const REAL *places, int bands, Point *points, int *gap, int *gap_end)
 {
-  REAL highest = (REAL) -INFINITY, spoilt = 0;
+  REAL highest = 0, spoilt = 0;
   int rising = 0, falling = bands, peak = 0;
 
-  GST_CUBE_UNROLL (16)
+  GST_CUBE_UNROLL (8)
   for (int b = 0; b < bands; b++) {
     const Point point = { places[b], in[b] };
-    if (point.y > highest)
+    if (b == 0 || point.y > highest)
       points[rising++] = point, highest = point.y, peak = b;
     spoilt += point.y * 0;
   }
 
-  highest = (REAL) -INFINITY;
-  for (int end = bands; end > peak + 1; end -= STRETCH) {
-    REAL samples[STRETCH];
-
-    GST_CUBE_UNROLL (16)
-    for (int i = 0; i < STRETCH; i++)
-      samples[i] = in[end - 1 - i > 0 ? end - 1 - i : 0];
-    GST_CUBE_UNROLL (16)
-    for (int i = 0; i < STRETCH; i++) {
-      const int b = end - 1 - i;
-      if (b > peak && samples[i] > highest) {
-        const Point point = { places[b], samples[i] };
-        points[--falling] = point, highest = point.y;
-      }
-    }
+  GST_CUBE_UNROLL (8)
+  for (int b = bands - 1; b > 0; b--) {
+    const Point point = { places[b], in[b] };
+    if (b <= peak)
+      break;
+    if (b == bands - 1 || point.y > highest)
+      points[--falling] = point, highest = point.y;
   }
   *gap = rising;
   *gap_end = falling;
@@ -94,28 +83,16 @@ divide_by_hull (const REAL *in, REAL *out, const REAL *places, int bands, Point 
   /* Bands at one wavelength. */
   if (left.x == right.x)
     right.y = left.y = left.y > right.y ? left.y : right.y;
-  for (int end = bands; end > 0; end -= STRETCH) {
-    REAL samples[STRETCH];
+  GST_CUBE_UNROLL (8)
+  for (int b = bands - 1; b >= 0; b--) {
+    if (places[b] < left.x)
+      right = left, left = points[--corner];
 
-    GST_CUBE_UNROLL (16)
-    for (int i = 0; i < STRETCH; i++)
-      samples[i] = in[end - 1 - i > 0 ? end - 1 - i : 0];
-    GST_CUBE_UNROLL (16)
-    for (int i = 0; i < STRETCH; i++) {
-      const int b = end - 1 - i;
-      if (b < 0)
-        break;
-      if (places[b] < left.x)
-        right = left, left = points[--corner];
-
-      const REAL before = places[b] - left.x, after = right.x - places[b];
-      const REAL weighted = left.y * after + right.y * before;
-      const int on_corner = before == 0 || after == 0;
-      out[b] = (on_corner ? samples[i] : samples[i] * (before + after)) /
-          (!on_corner           ? weighted
-                  : before == 0 ? left.y
-                                : right.y);
-    }
+    const REAL before = places[b] - left.x, after = right.x - places[b];
+    const REAL weighted = left.y * after + right.y * before,
+               corner_y = before == 0 ? left.y : right.y;
+    const int on_corner = before == 0 || after == 0;
+    out[b] = (on_corner ? in[b] : in[b] * (before + after)) / (on_corner ? corner_y : weighted);
   }
 }
 

@@ -10,6 +10,11 @@
 #define REAL float
 #define MOST_SPECTRA OUT_BANDS
 #endif
+/* A routine has none of the headers that a unit has. */
+#ifdef TEAM
+#define INFINITY INFINITE
+#define DBL_MIN 0x1p-1022
+#endif
 
 /* Of the pixel's length: a slope under this is rounding. */
 #define LEAST_SLOPE 1e-13
@@ -246,7 +251,7 @@ find_abundances (const REAL *in, int dimensions, REAL *out, int count, const dou
 
   for (int d = 0; d < dimensions; d++)
     p.squares += (double) in[d] * in[d];
-  if (!isfinite (p.squares))
+  if (p.squares - p.squares != 0)
     return;
   find_overlaps (&p, &m, in, dimensions);
 

@@ -4,7 +4,10 @@
  * the region's.
  *
  * The labels, at `planes`, are those that labels.h has given the lines. Without those all are 0.
- * A missing sample is left out only in a band whose word in the tables is not set. */
+ * A missing sample is left out only in a band whose word in the tables is not set.
+ *
+ * An int at `output` is set if a sum is not finite, and there is nothing to do once it is. With one
+ * at `earlier`, there is nothing to do until then. */
 #define SLOTS (ITEMS / IN_BANDS)
 #define ACROSS ((OUT_WIDTH + SLOTS * RUN - 1) / (SLOTS * RUN))
 #define PLANAR (IN_COLUMN_STRIDE == 1)
@@ -20,11 +23,22 @@ typedef struct {
   double sum;
 } Tally;
 
+INLINE int
+is_skipped (const Place *at)
+{
+  const int *spoilt = (const int *) at->arguments.output;
+  const int *needed = (const int *) at->arguments.earlier;
+
+  return !IN_ALWAYS_FINITE && ((spoilt && *spoilt) || (needed && !*needed));
+}
+
 INLINE void
-hand_in (Tally *tally)
+hand_in (const Place *at, Tally *tally)
 {
   double *pair = tally->pairs + (size_t) tally->label * 2 * IN_BANDS;
 
+  if (!IN_ALWAYS_FINITE && at->arguments.output && tally->sum - tally->sum != 0)
+    *(int *) at->arguments.output = 1;
   if (tally->count) {
     add_total (pair, tally->sum);
     add_total (pair + 1, tally->count);
@@ -71,10 +85,10 @@ add_pixels (const Place *at, double *sums, unsigned *counts, int y, unsigned fir
 }
 
 INLINE void
-hand_in_bands (double *pairs, unsigned label, double *sums, unsigned *counts)
+hand_in_bands (const Place *at, double *pairs, unsigned label, double *sums, unsigned *counts)
 {
   for (unsigned band = 0; band < IN_BANDS; band++) {
-    hand_in (&(Tally){ pairs + 2 * band, label, counts[band], sums[band] });
+    hand_in (at, &(Tally){ pairs + 2 * band, label, counts[band], sums[band] });
     sums[band] = counts[band] = 0;
   }
 }
@@ -82,7 +96,7 @@ hand_in_bands (double *pairs, unsigned label, double *sums, unsigned *counts)
 INLINE void
 item (const Place *at, int line, unsigned index)
 {
-  if (index)
+  if (index || is_skipped (at))
     return;
 
   const unsigned short *marks = LABELLED ? (const unsigned short *) at->arguments.planes : 0;
@@ -102,12 +116,12 @@ item (const Place *at, int line, unsigned index)
       if (own == NO_LABEL)
         continue;
       if (own != label)
-        hand_in_bands (pairs, label, sums, counts);
+        hand_in_bands (at, pairs, label, sums, counts);
       label = own;
       add_pixels (at, sums, counts, at->arguments.origin + y, first, end);
     }
   }
-  hand_in_bands (pairs, label, sums, counts);
+  hand_in_bands (at, pairs, label, sums, counts);
 }
 #else
 /* No branch comes before a load: a run that would cross the line's end is moved back, or in a line
@@ -154,7 +168,7 @@ add_line (const Place *at, Tally *tally, int y, unsigned slot, unsigned band)
         is_own (slot, k) & (labels[k] != NO_LABEL) & (good | is_finite (samples[k]));
 
     if (LABELS > 1 && counted && labels[k] != tally->label) {
-      hand_in (tally);
+      hand_in (at, tally);
       tally->label = labels[k];
     }
     tally->sum += counted ? samples[k] : 0;
@@ -171,7 +185,7 @@ item (const Place *at, int line, unsigned index)
   Tally tally = { (double *) at->arguments.totals +
     2 * ((size_t) copy * LABELS * IN_BANDS + band) };
 
-  if (slot / SHARING * SPAN >= OUT_WIDTH)
+  if (slot / SHARING * SPAN >= OUT_WIDTH || is_skipped (at))
     return;
   UNROLL_NONE
   for (int y = line * DOWN; is_in_launch (at, line, y); y++) {
@@ -184,6 +198,6 @@ item (const Place *at, int line, unsigned index)
     tally.count = (unsigned) add_abreast (tally.count);
   }
   if (slot % SHARING == 0)
-    hand_in (&tally);
+    hand_in (at, &tally);
 }
 #endif

@@ -18,6 +18,7 @@ struct Place {
   unsigned lines; /* of the strip */
   int sharer;
   const float *parameters;
+  const float *measures;
 };
 
 INLINE V
@@ -191,6 +192,7 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
   at.lines = arguments.lines;
   at.sharer = find_sharer ();
   at.parameters = arguments.parameters;
+  at.measures = (const float *) arguments.earlier;
 
   if constexpr (IN_PITCH != 0)
     finish_fetches ();

@@ -1,6 +1,11 @@
-/* The skeleton for routines: a thread for each item. */
+/* The skeleton for routines: a thread for each item, or a block for each that wants a team. */
 
 #define ABREAST 32
+#define TEAM (THREADS / BLOCK_COLUMNS)
+#define MEMBER (threadIdx.x % TEAM)
+#define SHARED __shared__
+#define meet() __syncthreads ()
+#define GST_CUBE_UNROLL UNROLL
 #define SELDOM INLINE
 
 struct Place {
@@ -47,13 +52,39 @@ add_abreast (double value)
   return value;
 }
 
+#define add_shared(count, more) atomicAdd (count, more)
+#define lower_shared(least, value) atomicMin (least, value)
+
+INLINE unsigned
+add_up_to_member (unsigned value)
+{
+  __shared__ unsigned totals[ABREAST];
+  const auto scan = [] (unsigned sum) {
+    UNROLL_FEW
+    for (int distance = 1; distance < ABREAST; distance *= 2) {
+      const unsigned before = __shfl_up_sync (~0u, sum, distance);
+      sum += MEMBER % ABREAST >= distance ? before : 0;
+    }
+    return sum;
+  };
+
+  value = scan (value);
+  meet ();
+  if (MEMBER % ABREAST == ABREAST - 1)
+    totals[MEMBER / ABREAST] = value;
+  meet ();
+
+  const unsigned total = MEMBER % ABREAST < MEMBER / ABREAST ? totals[MEMBER % ABREAST] : 0;
+  return value + __shfl_sync (~0u, scan (total), ABREAST - 1);
+}
+
 INLINE void item (const Place *at, int line, unsigned index);
 
 extern "C" __global__ void
-__launch_bounds__ (THREADS) gst_cube_pass (const GstCubeArguments arguments)
+__launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments arguments)
 {
-  const size_t first = (size_t) blockIdx.x * THREADS;
-  const unsigned index = (unsigned) (first % ITEMS) + threadIdx.x;
+  const size_t first = (size_t) blockIdx.x * BLOCK_COLUMNS;
+  const unsigned index = (unsigned) (first % ITEMS) + threadIdx.x / TEAM;
   const unsigned line = (unsigned) (first / ITEMS) + index / ITEMS;
   const Place at = { arguments };
 

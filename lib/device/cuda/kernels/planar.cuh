@@ -17,6 +17,7 @@ struct Place {
   bool own[PATCHES];
   int sharer;
   const float *parameters;
+  const float *measures;
 };
 
 template <Format format>
@@ -134,5 +135,6 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
   at.own_lines = arguments.lines - top;
   at.sharer = find_sharer ();
   at.parameters = arguments.parameters;
+  at.measures = (const float *) arguments.earlier;
   process (&at);
 }

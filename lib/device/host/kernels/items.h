@@ -14,13 +14,23 @@ typedef struct {
 } Place;
 
 #define ABREAST 1
+#define TEAM 1
+#define MEMBER 0
+#define SHARED
+#define meet()
 #define SELDOM static __attribute__ ((noinline, cold))
 #define WORD(i) (at->tables[i])
 #define IN_SIZE sizeof (In)
 #define OUT_SIZE sizeof (Out)
 
+#define PRAGMA(text) _Pragma (#text)
+#define GST_CUBE_UNROLL(count) PRAGMA (GCC unroll count)
+#define sqrt __builtin_sqrt
 #define lowest_bit(bits) __builtin_ctz (bits)
 #define add_abreast(value) (value)
+#define add_up_to_member(value) (value)
+#define add_shared(count, more) (*(count) += (more))
+#define lower_shared(least, value) (*(least) = (value) < *(least) ? (value) : *(least))
 #define read_sample(from) ((float) *(const In *) (from))
 #define write_sample(to, value) (*(Out *) (to) = (Out) (value))
 #define copy_sample(to, from) __builtin_memcpy (to, from, IN_SIZE)

@@ -73,6 +73,7 @@ run_block (const GstCubeArguments *arguments, const GstCubeWord *tables, size_t 
       .lines = lines,
       .tables = tables,
       .parameters = arguments->parameters,
+      .measures = arguments->earlier,
       .saturated = &saturated,
       .first_lane = next - column,
     };

@@ -14,6 +14,7 @@ typedef struct {
   size_t lines; /* of the strip */
   const GstCubeWord *restrict tables;
   const float *parameters;
+  const float *restrict measures;
   U *saturated;
   int first_lane; /* those before it repeat pixels that are done */
 } Place;
