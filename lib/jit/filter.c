@@ -77,8 +77,7 @@ write_slide (
   PRINT (loop->scope, "const long from = b + ahead;");
   gst_cube_scope_append (loop->scope, source);
   PRINT (loop->scope, "slide (window, %u, v%u);", filter->taps, filter->arguments[0]->id);
-  PRINT (loop->scope, "const V v%u = convolve (at, window, %u, %u);", filter->id, filter->taps,
-      weights);
+  PRINT (loop->scope, "const int taps = %u;", weights);
   gst_cube_scope_append (loop->scope, step);
 }
 
@@ -126,8 +125,7 @@ write_jumps (
   PRINT (loop->scope, "const int start = INDEX (%u + 2 * b), count = INDEX (%u + 2 * b);", windows,
       windows + 1);
   write_fill (loop, source);
-  PRINT (loop->scope, "const V v%u = convolve (at, window, %u, %u + b * %u);", filter->id, taps,
-      weights + taps, taps);
+  PRINT (loop->scope, "const int taps = %u + b * %u;", weights + taps, taps);
   gst_cube_scope_append (loop->scope, step);
   PRINT (loop->scope, "}");
 }
@@ -144,7 +142,7 @@ gst_cube_loop_write_filter (const GstCubeLoop *loop)
   guint taps = filter->taps, weights = place_weights (loop->writer, filter, rows);
 
   gst_cube_code_value (loop->writer, &source, filter->arguments[0]);
-  g_hash_table_add (step.known, filter);
+  step.filter = filter;
   gst_cube_loop_write_step (loop, &step);
   if (segments->len == filter->bands) {
     write_jumps (loop, &source, &step, weights);
@@ -172,8 +170,7 @@ gst_cube_loop_write_filter (const GstCubeLoop *loop)
 
   PRINT (scope, "UNROLL_NONE for (int b = next; b < slides; b++) {");
   PRINT (scope, "const int row = INDEX (segment + %u) + b - edges_from;", FIELD (row));
-  PRINT (scope, "const V v%u = convolve (at, window, %u, %u + row * %u);", filter->id, taps,
-      weights, taps);
+  PRINT (scope, "const int taps = %u + row * %u;", weights, taps);
   gst_cube_scope_append (scope, &step);
   PRINT (scope, "}");
 

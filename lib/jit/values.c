@@ -12,7 +12,7 @@ static const struct {
 GstCubeScope
 gst_cube_scope_open (guint depth, const gchar *band)
 {
-  return (GstCubeScope){ g_string_new (NULL), depth, band, g_hash_table_new (NULL, NULL) };
+  return (GstCubeScope){ g_string_new (NULL), depth, band, NULL, g_hash_table_new (NULL, NULL) };
 }
 
 GstCubeScope
@@ -156,12 +156,28 @@ fill_stack (GstCubeCodeWriter *writer, GstCubeNode *node)
         gst_cube_code_value (writer, pixel, node->arguments[b]));
 }
 
+/* A filter's band, or that less a single band, with which the sum then starts. */
+static gboolean
+write_convolution (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *node)
+{
+  if (node == scope->filter)
+    PRINT (
+        scope, "const V v%u = convolve (at, window, %u, taps, splat (0));", node->id, node->taps);
+  else if (node->kind == GST_CUBE_NODE_MAP && node->function == GST_CUBE_SUBTRACT &&
+      node->arguments[0] == scope->filter && node->arguments[1]->bands == 1)
+    PRINT (scope, "const V v%u = convolve (at, window, %u, taps, -v%u);", node->id,
+        scope->filter->taps, gst_cube_code_value (writer, scope, node->arguments[1]));
+  else
+    return FALSE;
+  return TRUE;
+}
+
 guint
 gst_cube_code_value (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *node)
 {
   if (node->bands == 1)
     scope = &writer->pixel;
-  if (!g_hash_table_add (scope->known, node))
+  if (!g_hash_table_add (scope->known, node) || write_convolution (writer, scope, node))
     return node->id;
 
   switch (node->kind) {

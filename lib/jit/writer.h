@@ -16,6 +16,7 @@ typedef struct {
   GString *text;
   guint depth;
   const gchar *band; /* the variable that holds the band */
+  const GstCubeNode *filter; /* whose `window` is at the band, with its weights from `taps` on */
   GHashTable *known;
   guint cost;
   gboolean indexes_registers; /* by the band, which must then be a constant */

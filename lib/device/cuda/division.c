@@ -31,9 +31,10 @@ gboolean
 gst_cube_division_fills_gpu (const GstCubeDivision *d)
 {
   const GstCubeInfo *input = d->program->input;
+  /* A wide projection's warps run so long that the last of them must not be left alone. */
+  guint64 warps = d->program->wide_weights ? 4 * ENOUGH_WARPS : ENOUGH_WARPS;
 
-  return (guint64) input->width * MAX (input->height, 1) * d->sharers >=
-      (guint64) ENOUGH_WARPS * WARP * d->lanes;
+  return (guint64) input->width * MAX (input->height, 1) * d->sharers >= warps * WARP * d->lanes;
 }
 
 gsize

@@ -22,9 +22,9 @@ divide (const GstCubeProgram *program)
   GstCubeDivision d = { program, MOST_LANES, 1, 1, 128, 8 };
 
   /* With more than 128 registers a thread, too few warps are left to hide the loads; but that is
-   * better than values that spill. A wide projection that stores all it makes is faster so too. */
+   * better than values that spill. A bare wide projection is faster so too. */
   if (program->live_values > VALUE_REGISTERS ||
-      (program->wide_weights && program->output->bands > WARP))
+      (program->wide_weights && program->output->bands > WARP && !program->column_planes))
     d.registers = 256;
   else if (program->wide_weights)
     d.registers = WIDE_REGISTERS;
@@ -41,11 +41,11 @@ divide (const GstCubeProgram *program)
     d.sharers *= 2;
   while (d.lanes > 1 && !gst_cube_division_fills_gpu (&d))
     d.lanes /= 2;
-  d.warps = CLAMP (8 / d.sharers, 1, 4);
+  d.warps = CLAMP ((program->wide_weights ? 4 : 8) / d.sharers, 1, 4);
   if (d.lanes == 1)
     d.bands_at_once = program->wide_weights ? 32 : 16;
   else if (d.sharers == 1 && d.lanes * program->step_cost <= DEAR_STEP)
-    d.bands_at_once = 12;
+    d.bands_at_once = 16;
   return d;
 }
 

@@ -96,12 +96,10 @@ slide (V *window, int taps, V next)
 }
 
 INLINE V
-convolve (const Place *at, const V *window, int taps, int weights)
+convolve (const Place *at, const V *window, int taps, int weights, V sum)
 {
-  V sum = window[0] * NUMBER (weights);
-
   UNROLL_ALL
-  for (int k = 1; k < taps; k++)
+  for (int k = 0; k < taps; k++)
     sum = sum + window[k] * NUMBER (weights + k);
   return sum;
 }

@@ -120,7 +120,8 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
   UNROLL_FEW
   for (int y = 0; y < LINES; y++) {
     const unsigned line = min (top + y, arguments.lines - 1);
-    at.input[y] = (const char *) arguments.input + (line * IN_LINE_STRIDE + column) * IN_SIZE;
+    at.input[y] = (const char *) conceal (
+        (long) arguments.input + (line * IN_LINE_STRIDE + column) * IN_SIZE);
     at.line[y] = arguments.first_line + line;
   }
   UNROLL_FEW

@@ -25,7 +25,7 @@ share_edge (int sharer, int length, int grain)
 #define leads(at) ((at)->sharer == 0)
 
 /* Knowing that its low bits are zero, the compiler would OR offsets into it, where sums become
- * part of a load. */
+ * part of a load. Knowing its terms, it would add them up again for every band. */
 INLINE long
 conceal (long number)
 {
