@@ -82,6 +82,12 @@ def test_each_saturated_sample_counts_once(run, height, layout):
     assert played.counters["last"]["saturated"] == (np.rint(cube.samples / 100) > 255).sum()
 
 
+def test_saturated_samples_add_up_over_many_strips(run, layout):
+    cube = scene((70, 9, 5), "U16", layout)
+    played = check_top(run, cube, "convert(format=U8, scale=0.01)", None, lines=1)
+    assert played.counters["last"]["saturated"] == (np.rint(cube.samples / 100) > 255).sum()
+
+
 def write_weights(path, rows, weights):
     write_csv(path, rows, {f"{path[0]}{i}": column for i, column in enumerate(weights.T)})
 

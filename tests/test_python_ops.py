@@ -320,6 +320,14 @@ def test_saturation_is_a_warning_of_that_call():
     assert caught[0].filename == __file__
 
 
+def test_saturation_is_noticed_after_calls_with_none():
+    ops, samples = gstcube.Ops("convert(format=U8, scale=100)"), np.ones((1, 1, 3), np.float32)
+    for _ in range(20):
+        ops(samples)
+    with pytest.warns(gstcube.CubeWarning, match="saturated 3 samples"):
+        ops(3 * samples)
+
+
 def test_a_clipped_reference_is_a_warning():
     envi.write("white.hdr", np.full((1, 2, 3), 4095, np.uint16), "bil")
     with pytest.warns(gstcube.CubeWarning, match="white.hdr"):

@@ -17,9 +17,10 @@ typedef struct {
   GstCubeRunner runner;
   GstCubeKernel *kernel;
   GstMemory *planes;
-  guint64 launches;
   GstMemory *saturated; /* one guint64, which the kernel adds to */
-  GstMemory *saturated_before; /* the last such, on its way to the host */
+  GstMemory *snapshot; /* of that, on its way to the host */
+  guint unseen; /* launches since the snapshot */
+  guint64 counted;
 } PassRunner;
 
 static gboolean
@@ -34,21 +35,32 @@ start (GstCubeRunner *runner, GError **error)
       gst_cube_planes_upload (pass->planes, self->kernel, runner->run, &self->planes, error);
 }
 
-/* Adds up the count that was set aside last time, and sets the current one aside. */
+/* Counts what the last snapshot shows, and takes the next. */
 static gboolean
 read_saturated (PassRunner *self, GError **error)
 {
-  g_autoptr (GstMemory) arrived = self->saturated_before;
+  g_autoptr (GstMemory) arrived = g_steal_pointer (&self->snapshot);
+  GstCubeRun *run = self->runner.run;
   GstMapInfo map;
 
-  self->saturated_before = g_steal_pointer (&self->saturated);
   if (arrived) {
     if (!gst_cube_memory_map (arrived, &map, GST_MAP_READ, error))
       return FALSE;
-    self->runner.run->counters.saturated += *(const guint64 *) map.data;
+    run->counters.saturated += *(const guint64 *) map.data - self->counted;
+    self->counted = *(const guint64 *) map.data;
     gst_memory_unmap (arrived, &map);
   }
-  return !self->saturated_before || gst_cube_memory_prefetch (self->saturated_before, error);
+  if (!self->unseen)
+    return TRUE;
+
+  g_autoptr (GstMemory) next = gst_cube_allocator_alloc (
+      gst_cube_allocator_get_pinned (gst_cube_stream_get_device (run->stream)), sizeof (guint64),
+      error);
+  if (!next || !gst_cube_memory_copy (next, 0, self->saturated, run->stream, error))
+    return FALSE;
+  self->snapshot = g_steal_pointer (&next);
+  self->unseen = 0;
+  return TRUE;
 }
 
 static gboolean
@@ -56,12 +68,14 @@ keep_count (PassRunner *self, GError **error)
 {
   static const guint64 zero;
 
-  /* Far enough apart that the count has arrived, and nothing waits for it. */
-  if (++self->launches % (2 * (guint64) GST_CUBE_IN_FLIGHT) == 0 && !read_saturated (self, error))
+  if (!self->saturated &&
+      !(self->saturated = gst_cube_run_upload (self->runner.run, &zero, sizeof zero, error)))
     return FALSE;
-  if (!self->saturated)
-    self->saturated = gst_cube_run_upload (self->runner.run, &zero, sizeof zero, error);
-  return self->saturated != NULL;
+  /* Far enough apart that the snapshot has arrived, and nothing waits for it. */
+  if (self->unseen == 2 * GST_CUBE_IN_FLIGHT && !read_saturated (self, error))
+    return FALSE;
+  self->unseen++;
+  return TRUE;
 }
 
 static gboolean
@@ -83,7 +97,7 @@ drain (GstCubeRunner *runner, GError **error)
 {
   PassRunner *self = (PassRunner *) runner;
 
-  while (self->saturated || self->saturated_before) {
+  while (self->unseen || self->snapshot) {
     if (!read_saturated (self, error))
       return FALSE;
   }
@@ -97,7 +111,7 @@ stop (GstCubeRunner *runner)
 
   g_clear_pointer (&self->planes, gst_memory_unref);
   g_clear_pointer (&self->saturated, gst_memory_unref);
-  g_clear_pointer (&self->saturated_before, gst_memory_unref);
+  g_clear_pointer (&self->snapshot, gst_memory_unref);
 }
 
 static void
