@@ -129,6 +129,70 @@ def test_integers_as_they_are_stored(run, op, format, layout, gain, offset):
     assert_close(result, score(op, samples))
 
 
+def passes(ops, source="in.hdr"):
+    return execute(["gst-cube-info", "--explain", ops, source]).stdout.count("/* Pass ")
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "format", "layout"),
+    [
+        ("rx", (40, 37, 25), "U8", "bip"),
+        ("rx", (90, 5, 31), "U16", "bsq"),
+        ("rx", (300, 275, 31), "U16", "bsq"),
+        ("pca", (8, 17011, 7), "U8", "bil"),
+        ("ace", (9, 131, 17), "S16", "bil"),
+        ("mnf", (40, 24, 9), "F32", "bip"),
+        ("mnf", (40, 37, 40), "U16", "bil"),
+        ("mf", (40, 37, 40), "U8", "bip"),
+        ("pca", (300, 70, 33), "U16", "bsq"),
+        ("rx", (300, 96, 138), "F32", "bip"),
+        ("ace", (70, 101, 224), "U16", "bil"),
+    ],
+)
+def test_calibration_as_samples_are_loaded(run, op, shape, format, layout):
+    scan = cubes.scene(shape, format, layout, spectra=18)
+    white = envi.read("white.hdr")[0].copy()
+    white[:, 2, 3] = 0 if format != "S16" else -20000
+    envi.write("white.hdr", white, layout, wavelength=scan.wavelengths)
+    high = cubes.LEVELS[format][1]
+    scan = replace(cubes.with_samples(scan, [((1, 4, 0), 1), ((7, -1, -1), high)]), no_data=1)
+    before = f"{CALIBRATE[:-1]}, saturation={high})"
+    ops = f"{before} | {stage(op, 'scale=1' * (op in ('mf', 'ace')))}"
+    expected = score(op, reference.apply(before, scan).samples)
+    assert np.isnan(expected[[1, 7, 3], [4, -1, 2]]).all()
+    for lines in (shape[0], 7):
+        assert_close(process(run, scan, ops, f"lines={lines}"), expected)
+    assert passes(ops) == 1 + (op == "ace")
+
+
+def test_scale_and_no_data_as_samples_are_loaded(run):
+    cube = reflectance()
+    stored = (cube.samples * 10000).astype(np.int16)
+    stored[3, 4, 5] = -9999
+    result = process(run, Cube(stored, "S16", "bip", no_data=-9999, scale=10000), "pca(3)")
+    assert_close(result, score("pca", np.where(stored == -9999, np.nan, stored / 10000)))
+    assert passes("pca(3)") == 1
+
+
+def test_each_image_is_calibrated_by_its_own_exposure(run):
+    scan = cubes.scene(SHAPE)
+    envi.write("white.hdr", envi.read("white.hdr")[0], "bil", tint=10)
+    for i, exposure in enumerate([5, 40]):
+        envi.write(f"in{i}.hdr", scan.samples, "bil", tint=exposure)
+    scores = score("pca", process(run, "in0.hdr", CALIBRATE))
+    result = process(run, "in*.hdr", f"{CALIBRATE} | pca(3)", "lines=5")
+    assert_close(result, np.concatenate([scores, scores / 8]))
+    assert passes(f"{CALIBRATE} | pca(3)", "in0.hdr") == 1
+
+
+@pytest.mark.parametrize("bands", [24, 40])
+def test_constant_image_scores_zero_after_calibration(run, bands):
+    flat = Cube(np.full((12, 37, bands), 1234, np.uint16), "U16", "bil")
+    for name, level in ("dark", 17), ("white", 3001):
+        envi.write(f"{name}.hdr", np.full((1, 37, bands), level, np.uint16), "bil")
+    assert (process(run, flat, f"{CALIBRATE} | rx") == 0).all()
+
+
 def test_more_pixels_than_a_device_takes_at_once(run):
     cube = reflectance((300, 333, 6), "bip")
     cube = cubes.with_samples(cube, [((slice(0, 200, 3), slice(0, None, 7), 2), np.nan)])
@@ -462,9 +526,11 @@ def test_against_spectral_python(run, data):
         ("ace", 2000, "bip", "sm_75"),
         ("rx", 978, "bil", "sm_86"),
         ("mf", 16, "bil", "sm_120"),
+        ("mnf", 70, "bil", "sm_80"),
     ],
 )
 def test_nvrtc_compiles(op, bands, layout, architecture):
     cubes.write("scan.hdr", cubes.scene((2, 33, bands), layout=layout))
-    arguments = ["--explain", stage(op), "scan.hdr", "--arch", architecture, "--compile"]
+    ops = f"{CALIBRATE} | " * (layout == "bil") + stage(op)
+    arguments = ["--explain", ops, "scan.hdr", "--arch", architecture, "--compile"]
     assert "__global__" in execute(["gst-cube-info", *arguments]).stdout

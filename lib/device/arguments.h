@@ -2,7 +2,7 @@
 #ifndef GST_CUBE_ARGUMENTS_H
 #define GST_CUBE_ARGUMENTS_H
 
-#define GST_CUBE_PARAMETERS 1
+#define GST_CUBE_PARAMETERS 3
 
 typedef union {
   float number;

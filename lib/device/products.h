@@ -4,9 +4,16 @@
  * Moments adds the input's pixels to `totals`, leaving out any with a sample that is not finite.
  * With DIFFERENCES it takes each pixel less the next on its line instead.
  *
- * Transform multiplies each pixel by the matrix in `planes`. The first SCORES rows give an output
+ * Transform multiplies each pixel by the matrix in `totals`. The first SCORES rows give an output
  * band each. With DISTANCE a lower triangle of IN_BANDS rows follows, from the next panel on, and
- * gives a last band: the sum of their squares. */
+ * gives a last band: the sum of their squares.
+ *
+ * Both calibrate samples as they load them. With LEVELLED they take away a dark and multiply by a
+ * gain, which are in `planes`. With SCALED they multiply by a factor, and with SCREENED no-data and
+ * whatever is not under a limit are NaN. Those three are parameters.
+ *
+ * Some devices also have Whitening, which makes the matrix of a detector in `output`, from moments
+ * in `input` and targets in `planes`. It works in `totals`, and leaves a verdict at their start. */
 #ifndef GST_CUBE_PRODUCTS_H
 #define GST_CUBE_PRODUCTS_H
 
@@ -28,7 +35,38 @@
 #define GST_CUBE_PANEL_COLUMNS(bands) (GST_CUBE_PANELS (bands) * GST_CUBE_PANEL)
 #define GST_CUBE_PANEL_SIZE(bands) ((GST_CUBE_PANEL_COLUMNS (bands) + 1) * GST_CUBE_PANEL)
 
+/* Levels are there twice, since neighbouring threads have neighbouring samples of the frame: as
+ * [band][column], where each row goes on with the first columns again, then as [column][band]. */
+typedef struct {
+  float dark;
+  float gain;
+} GstCubeLevels;
+#define GST_CUBE_LEVELS_PITCH(width) (((width) + 31) / 16 * 16)
+#define GST_CUBE_LEVELS_FACTOR 0
+#define GST_CUBE_LEVELS_LIMIT 1
+#define GST_CUBE_LEVELS_NO_DATA 2
+
+/* Whitening is launched to begin, to eliminate each row of squares, and to end, as `origin` says.
+ * Its lines are the rows of squares of the bands and the targets, from that one on. */
+enum {
+  GST_CUBE_WHITENING_BEGIN,
+  GST_CUBE_WHITENING_ELIMINATE,
+  GST_CUBE_WHITENING_END
+};
+typedef struct {
+  double count;
+  double trace; /* of the covariance */
+  double inverse_trace;
+} GstCubeVerdict;
+#define GST_CUBE_SQUARE 32
+#define GST_CUBE_SQUARES(count) (((count) + GST_CUBE_SQUARE - 1) / GST_CUBE_SQUARE)
+#define GST_CUBE_WHITENING_SIZE(bands, scores) \
+  (sizeof (GstCubeVerdict) + \
+      sizeof (double) * GST_CUBE_SQUARE * GST_CUBE_SQUARE * GST_CUBE_SQUARES (bands) * \
+          (3 * GST_CUBE_SQUARES (bands) + 2 * GST_CUBE_SQUARES (scores)))
+
 #ifdef IN_BANDS
+#define CALIBRATES (LEVELLED || SCALED || SCREENED)
 #define SCORES (OUT_BANDS - DISTANCE)
 #define SCORE_PANELS GST_CUBE_PANELS (SCORES)
 #define PANELS (SCORE_PANELS + DISTANCE * GST_CUBE_PANELS (IN_BANDS))
@@ -42,6 +80,39 @@
       (side##_LINE_STRIDE - WIDTH * side##_COLUMN_STRIDE) * ((pixel) / WIDTH))
 #define IS_SAMPLED(pixel, pixels) \
   ((pixel) < (pixels) && !(DIFFERENCES && (pixel) % WIDTH == WIDTH - 1))
+
+static inline GstCubeLevels
+get_levels (const GstCubeArguments *arguments, int by_column, long column, long band)
+{
+  const GstCubeLevels none = { 0, 1 };
+  const long pitch = GST_CUBE_LEVELS_PITCH (WIDTH);
+  const long index = by_column ? (pitch + column) * IN_BANDS + band : band * pitch + column;
+
+  if (!LEVELLED)
+    return none;
+#ifdef __CUDA_ARCH__
+  const float2 both = __ldg ((const float2 *) arguments->planes + index);
+  return { both.x, both.y };
+#else
+  return ((const GstCubeLevels *) arguments->planes)[index];
+#endif
+}
+
+/* Adding zero keeps the product from being fused with what follows, so that every kernel rounds it
+ * alike, and a constant band has no variance at all. */
+static inline float
+calibrate (const GstCubeArguments *arguments, float sample, GstCubeLevels levels)
+{
+  const float *parameters = arguments->parameters;
+  const float gain = SCALED ? levels.gain * parameters[GST_CUBE_LEVELS_FACTOR] : levels.gain;
+  const float value = LEVELLED || SCALED ? (sample - levels.dark) * gain + 0 : sample;
+
+  return !SCREENED ||
+          ((sample < parameters[GST_CUBE_LEVELS_LIMIT]) &
+              (sample != parameters[GST_CUBE_LEVELS_NO_DATA]))
+      ? value
+      : 0.0f / 0.0f;
+}
 #endif
 
 #endif

@@ -23,6 +23,7 @@ typedef enum {
   GST_CUBE_PRODUCT_NONE,
   GST_CUBE_PRODUCT_MOMENTS,
   GST_CUBE_PRODUCT_TRANSFORM,
+  GST_CUBE_PRODUCT_WHITENING,
 } GstCubeProduct;
 
 /* A wide projection takes this many bands of its source at a time, and makes up to twice as many of
@@ -124,6 +125,7 @@ typedef struct {
   GBytes *(*compile) (const gchar *architecture, const gchar *source, GError **error);
   /* Unless NULL, returns @tables followed by the form of @program's wide weights that it wants. */
   GBytes *(*extend_tables) (const GstCubeProgram *program, GBytes *tables);
+  gboolean whitens; /* it has that product */
 } GstCubeTarget;
 
 extern const GstCubeTarget gst_cube_host_target;

@@ -10,6 +10,7 @@ struct _GstCubeChain {
   GQueue messages; /* the rest of a report that is being popped */
   GstCubeStrip strip;
   gboolean dropped; /* the last flush found frames held */
+  gboolean applying; /* its caller is waiting for one image alone */
   guint64 frames;
   const gchar *file; /* during a push, if the buffer is verbatim */
 };

@@ -45,6 +45,8 @@ gst_cube_chain_new_partial (GstCubePlan *plan, guint count, GstCubeStream *strea
   chain->head.results = &chain->results;
   chain->runs = g_ptr_array_new_with_free_func (free_run);
   chain->head.run = chain->head.onward = add_run (chain, stream);
+  chain->head.run->counters.compiles = gst_cube_plan_compile_ahead (
+      plan, count, gst_cube_device_get_architecture (gst_cube_stream_get_device (stream)));
   for (guint i = 0; i < MIN (count, steps->len); i++) {
     const GstCubeStep *step = steps->pdata[i];
     GstCubeRun *run = last->onward, *onward = run;
@@ -288,10 +290,13 @@ join_results (GstCubeChain *chain, GstBuffer *input, GError **error)
 GstBuffer *
 gst_cube_chain_apply (GstCubeChain *chain, GstBuffer *buffer, GError **error)
 {
+  chain->applying = TRUE;
+
   GstBuffer *result = gst_cube_chain_push (chain, buffer, error) && drain_steps (chain, error)
       ? join_results (chain, buffer, error)
       : NULL;
 
+  chain->applying = FALSE;
   gst_cube_chain_flush (chain);
   for (GstCubeRunner *runner = chain->head.next; runner; runner = runner->next) {
     if (runner->step->klass->reset)

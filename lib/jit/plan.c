@@ -2,6 +2,7 @@
 #include "jit/cache.h"
 #include "jit/plan-private.h"
 #include "ops/op.h"
+#include "parallel.h"
 
 struct _GstCubePlan {
   GstCubeOps *ops;
@@ -162,6 +163,14 @@ gst_cube_plan_get_steps (GstCubePlan *plan)
   return plan->lowered.steps;
 }
 
+static gboolean
+is_for (const GstCubeProgram *program, const gchar *architecture)
+{
+  const GstCubeTarget *target = gst_cube_target_find (architecture, NULL);
+
+  return program->product != GST_CUBE_PRODUCT_WHITENING || (target && target->whitens);
+}
+
 static void
 describe (GString *text, const gchar *side, const GstCubeInfo *info)
 {
@@ -197,12 +206,53 @@ gst_cube_plan_explain (GstCubePlan *plan, const gchar *architecture, GError **er
     describe (text, "output", step->output);
     g_string_append_printf (text, "%s */\n", step->notes ? step->notes : "");
     for (guint k = 0; k < step->programs->len; k++) {
+      if (!is_for (step->programs->pdata[k], architecture))
+        continue;
+
       g_autofree gchar *source =
           target->specialise (architecture, step->programs->pdata[k], &geometry);
       g_string_append_printf (text, "%s\n", source);
     }
   }
   return g_string_free (text, FALSE);
+}
+
+typedef struct {
+  GPtrArray *programs;
+  const gchar *architecture;
+  gint *compiles;
+} Batch;
+
+static void
+compile_one (gsize index, gsize end, gconstpointer data)
+{
+  const Batch *batch = data;
+  GstCubeGeometry geometry;
+  gboolean compiled;
+  g_autoptr (GBytes) binary = gst_cube_cache_get (
+      batch->architecture, batch->programs->pdata[index], &geometry, &compiled, NULL);
+
+  if (binary && compiled)
+    g_atomic_int_inc (batch->compiles);
+}
+
+guint
+gst_cube_plan_compile_ahead (GstCubePlan *plan, guint count, const gchar *architecture)
+{
+  g_autoptr (GPtrArray) programs = g_ptr_array_new ();
+  gint compiles = 0;
+
+  for (guint i = 0; i < MIN (count, plan->lowered.steps->len); i++) {
+    const GstCubeStep *step = plan->lowered.steps->pdata[i];
+    for (guint k = 0; k < step->programs->len; k++) {
+      if (is_for (step->programs->pdata[k], architecture))
+        g_ptr_array_add (programs, step->programs->pdata[k]);
+    }
+  }
+  if (programs->len > 1)
+    gst_cube_parallel_for (
+        programs->len, 1, compile_one, &(Batch){ programs, architecture, &compiles });
+  return compiles;
 }
 
 /**
@@ -216,11 +266,15 @@ gst_cube_plan_compile (GstCubePlan *plan, const gchar *architecture, GError **er
   GstCubeGeometry geometry;
   gboolean compiled;
 
+  gst_cube_plan_compile_ahead (plan, G_MAXUINT, architecture);
   for (guint i = 0; i < plan->lowered.steps->len; i++) {
     const GstCubeStep *step = plan->lowered.steps->pdata[i];
     if (step->klass->compile && !step->klass->compile (step, architecture, error))
       return FALSE;
     for (guint k = 0; k < step->programs->len; k++) {
+      if (!is_for (step->programs->pdata[k], architecture))
+        continue;
+
       g_autoptr (GBytes) binary =
           gst_cube_cache_get (architecture, step->programs->pdata[k], &geometry, &compiled, error);
       if (!binary)

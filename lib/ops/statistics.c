@@ -99,14 +99,18 @@ choose_pixels (GstCubeLowering *l, GstCubeStatistics *statistics, GError **error
           "noise is estimated from neighbours on a line, and the image is one pixel wide; use pca");
 }
 
-/* The products read small integers themselves, which saves a pass that would only widen them. */
-static gboolean
-takes_stored_samples (GstCubeLowering *l)
+/* Leaves to the products what they can do as they load the pass's input, which saves the pass. */
+static void
+take_stored_samples (GstCubeLowering *l, GstCubeCalibration *calibration)
 {
   const GstCubeInfo *input = l->pass_input;
 
-  return l->value == gst_cube_graph_input (l->graph, input->bands) &&
-      gst_cube_format_is_integer (input->format) && gst_cube_format_fits_float (input->format);
+  if (l->info->layout != input->layout || l->saturated->len ||
+      !gst_cube_calibration_find (l->value, input, calibration))
+    return;
+  l->value = gst_cube_graph_input (l->graph, input->bands);
+  l->info->format = input->format;
+  l->info->no_data = input->no_data;
 }
 
 static gboolean
@@ -121,8 +125,8 @@ add_step (GstCubeLowering *l, const GArray *good, GstCubeStatistics *statistics,
     l->info->layout = GST_CUBE_LAYOUT_BIL;
 
   g_autoptr (GstCubeInfo) output = gst_cube_info_copy (l->info);
-  if (takes_stored_samples (l))
-    l->info->format = l->pass_input->format;
+  if (l->steps)
+    take_stored_samples (l, &statistics->calibration);
   output->layout = layout;
   output->bands = model->scores + gst_cube_model_has_distance (model);
 

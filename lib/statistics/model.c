@@ -12,6 +12,12 @@
 #define SHARE 4000000
 
 gboolean
+gst_cube_model_is_detector (const GstCubeModel *model)
+{
+  return model->method != GST_CUBE_METHOD_PCA && model->method != GST_CUBE_METHOD_MNF;
+}
+
+gboolean
 gst_cube_model_has_distance (const GstCubeModel *model)
 {
   return model->method == GST_CUBE_METHOD_RX || model->method == GST_CUBE_METHOD_ACE;
@@ -152,7 +158,7 @@ write_components (const Writer *writer, const GstCubeCovariance *covariance, gdo
   gsize n = writer->model->bands, count = writer->model->scores;
   gboolean mnf = writer->model->method == GST_CUBE_METHOD_MNF;
 
-  gst_cube_covariance_write (covariance, 0, n, square);
+  gst_cube_covariance_write (covariance, square);
   if (mnf) {
     for (gsize j = 0; j < n; j++) {
       for (gsize i = 0; i < j; i++)

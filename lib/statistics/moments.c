@@ -5,18 +5,21 @@
 #include <gst/cube/meta.h>
 
 void
-gst_cube_moments_plan (GPtrArray *programs, const GstCubeInfo *info, gboolean differences)
+gst_cube_moments_plan (
+    GPtrArray *programs, const GstCubeInfo *info, gboolean differences, const gchar *calibration)
 {
   GstCubeProgram add = {
     .input = info,
     .output = info,
-    .code = g_strdup_printf ("#define DIFFERENCES %d\n", differences),
+    .code = g_strdup_printf ("#define DIFFERENCES %d\n%s", differences, calibration),
     .product = GST_CUBE_PRODUCT_MOMENTS,
   };
+  g_autoptr (GString) head = g_string_new (add.code);
 
+  gst_cube_source_include (head, "device/products.h");
   g_ptr_array_add (programs,
       gst_cube_routine_new (info, info, GST_CUBE_MOMENTS_ORIGIN (info->bands),
-          "statistics/kernels/origin.h", "%s", add.code));
+          "statistics/kernels/origin.h", "%s", head->str));
   g_ptr_array_add (programs, g_memdup2 (&add, sizeof add));
 }
 
@@ -42,10 +45,11 @@ gst_cube_moments_clear (GstCubeMoments *moments)
 }
 
 gboolean
-gst_cube_moments_add (GstCubeMoments *moments, GstBuffer *frame, GError **error)
+gst_cube_moments_add (GstCubeMoments *moments, GstBuffer *frame, GstMemory *levels, GError **error)
 {
   GstCubeLaunch launch = {
     .input = gst_buffer_peek_memory (frame, 0),
+    .planes = levels,
     .totals = moments->totals,
     .lines = 1,
     .input_lines = gst_buffer_get_cube_meta (frame)->lines,

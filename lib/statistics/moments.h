@@ -13,10 +13,12 @@ typedef struct {
 } GstCubeMoments;
 
 /* Appends its programs, which refer to @info. With @differences they take those between neighbours.
- */
-void gst_cube_moments_plan (GPtrArray *programs, const GstCubeInfo *info, gboolean differences);
+ * @calibration is the macros of one. */
+void gst_cube_moments_plan (
+    GPtrArray *programs, const GstCubeInfo *info, gboolean differences, const gchar *calibration);
 
 gboolean gst_cube_moments_init (
     GstCubeMoments *moments, GstCubeRun *run, GstCubeProgram *const *programs, GError **error);
 void gst_cube_moments_clear (GstCubeMoments *moments);
-gboolean gst_cube_moments_add (GstCubeMoments *moments, GstBuffer *frame, GError **error);
+gboolean gst_cube_moments_add (
+    GstCubeMoments *moments, GstBuffer *frame, GstMemory *levels, GError **error);

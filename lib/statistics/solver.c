@@ -162,7 +162,7 @@ gst_cube_solver_fetch (GstCubeSolver *solver, const GstCubeMoments *moments, gui
 }
 
 gboolean
-gst_cube_solver_start (GstCubeSolver *solver, GError **error)
+gst_cube_solver_start (GstCubeSolver *solver, gboolean here, GError **error)
 {
   GstCubeDevice *device = gst_cube_stream_get_device (solver->stream);
   Job *job = g_queue_pop_head (&solver->jobs);
@@ -171,10 +171,13 @@ gst_cube_solver_start (GstCubeSolver *solver, GError **error)
   g_clear_pointer (&job->uploaded, gst_cube_event_unref);
   job->running = TRUE;
   /* With no thread to be had, the job would stay queued, and the stream would wait for ever. */
-  if (!g_thread_pool_push (solver->threads, job, error) ||
+  if (here)
+    solve (job, solver);
+  else if (!g_thread_pool_push (solver->threads, job, error) ||
       !gst_cube_backend (device)->stream_call (
-          device, gst_cube_stream_get_handle (solver->stream), await, job, error) ||
-      !gst_cube_memory_copy (solver->matrix, 0, job->matrix, solver->stream, error))
+          device, gst_cube_stream_get_handle (solver->stream), await, job, error))
+    return FALSE;
+  if (!gst_cube_memory_copy (solver->matrix, 0, job->matrix, solver->stream, error))
     return FALSE;
   job->uploaded = gst_cube_stream_record (solver->stream, error);
   return job->uploaded && gst_cube_solver_check (solver, error);

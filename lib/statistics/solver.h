@@ -16,8 +16,9 @@ void gst_cube_solver_free (GstCubeSolver *solver);
  * that any of them has. */
 gboolean gst_cube_solver_fetch (GstCubeSolver *solver, const GstCubeMoments *moments, guint count,
     GstCubeStream *stream, guint64 *pixels, GError **error);
-/* Starts on what was fetched last. Later work on the solver's stream finds the new matrix. */
-gboolean gst_cube_solver_start (GstCubeSolver *solver, GError **error);
+/* Starts on what was fetched last; with @here it is done on this thread, which saves waking two
+ * others. Later work on the solver's stream finds the new matrix. */
+gboolean gst_cube_solver_start (GstCubeSolver *solver, gboolean here, GError **error);
 GstMemory *gst_cube_solver_get_matrix (GstCubeSolver *solver);
 /* Fails if a solution has failed by now. */
 gboolean gst_cube_solver_check (GstCubeSolver *solver, GError **error);

@@ -1,11 +1,16 @@
 #include "statistics/step.h"
 
+#include "jit/chain-private.h"
 #include "jit/replay.h"
 #include "jit/survey.h"
 #include "memory/resident.h"
 #include "statistics/solver.h"
+#include "statistics/whitener.h"
 
-/* Its programs are the transform, then those of each kind of moments. */
+/* With this many bands the host takes longer over a frame than the device over several. */
+#define MANY_BANDS 400
+
+/* Its programs are the transform, those of each kind of moments, and a detector's whitening. */
 typedef struct {
   GstCubeSurvey survey;
   GstCubeStatistics statistics;
@@ -23,7 +28,9 @@ typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeMoments moments[2];
   GstCubeSolver *solver;
+  GstCubeWhitener whitener; /* if it has a kernel */
   GstCubeKernel *transform;
+  GstMemory *levels; /* or NULL */
   GArray *waiting;
 } Runner;
 
@@ -43,8 +50,12 @@ clear_waiting (gpointer data)
 static gboolean
 gather (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
+  Runner *self = (Runner *) runner;
+
+  gst_cube_calibration_set_parameters (
+      &get_step (runner)->statistics.calibration, frame, runner->run);
   for (guint i = 0; i < get_step (runner)->kinds; i++) {
-    if (!gst_cube_moments_add (&((Runner *) runner)->moments[i], frame, error))
+    if (!gst_cube_moments_add (&self->moments[i], frame, self->levels, error))
       return FALSE;
   }
   return TRUE;
@@ -77,24 +88,38 @@ conclude (GstCubeRunner *runner, GError **error)
 {
   const Step *step = get_step (runner);
   Runner *self = (Runner *) runner;
+  /* With no later frame to get on with, all that counts is how soon the matrix is there. */
+  gboolean urgent = runner->chain->applying, solved = FALSE;
   guint64 pixels;
 
   forget (runner);
+  if (self->whitener.kernel && (step->statistics.model.bands >= MANY_BANDS || urgent) &&
+      !gst_cube_whitener_solve (&self->whitener, self->moments[0].totals,
+          gst_cube_solver_get_matrix (self->solver), &solved, error))
+    return FALSE;
+  if (solved)
+    return TRUE;
   if (!gst_cube_solver_fetch (
           self->solver, self->moments, step->kinds, runner->run->stream, &pixels, error))
     return FALSE;
   if (pixels >= gst_cube_model_get_pixels_needed (&step->statistics.model))
-    return gst_cube_solver_start (self->solver, error);
+    return gst_cube_solver_start (self->solver, urgent, error);
   /* A gap in the data leaves the statistics of the window before it in use. */
   return self->survey.concluded || refuse_few_pixels (step, pixels, error);
+}
+
+/* The event of its last launch, or NULL. */
+static GstCubeEvent *
+get_last (const GstCubeRun *run)
+{
+  return run->in_flight[(run->launches - 1) % GST_CUBE_IN_FLIGHT];
 }
 
 static gboolean
 keep_until_scored (Runner *self, GstMemory *samples, GError **error)
 {
-  const GstCubeRun *scoring = self->survey.runner.onward;
   Waiting newest = { gst_memory_ref (samples),
-    gst_cube_event_ref (scoring->in_flight[(scoring->launches - 1) % GST_CUBE_IN_FLIGHT]) };
+    gst_cube_event_ref (get_last (self->survey.runner.onward)) };
 
   g_array_append_val (self->waiting, newest);
   while (self->waiting->len) {
@@ -116,10 +141,14 @@ release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
   Runner *self = (Runner *) runner;
   GstMemory *samples = gst_buffer_peek_memory (frame, 0);
 
+  gst_cube_calibration_set_parameters (
+      &get_step (runner)->statistics.calibration, frame, runner->onward);
+  if (!gst_cube_runner_transform (runner, self->transform, frame, self->levels,
+          gst_cube_solver_get_matrix (self->solver), error))
+    return FALSE;
   /* Memory that is not ours may be awaited by its owner. */
-  return gst_cube_runner_transform (runner, self->transform, frame,
-             gst_cube_solver_get_matrix (self->solver), NULL, error) &&
-      (!gst_cube_memory_get_slab (samples, NULL) || keep_until_scored (self, samples, error));
+  return runner->chain->applying || !gst_cube_memory_get_slab (samples, NULL) ||
+      keep_until_scored (self, samples, error);
 }
 
 static gboolean
@@ -127,6 +156,9 @@ start (GstCubeRunner *runner, GError **error)
 {
   GstCubeProgram *const *programs = (GstCubeProgram **) runner->step->programs->pdata;
   const GstCubeStatistics *statistics = &get_step (runner)->statistics;
+  const GstCubeProgram *last = programs[runner->step->programs->len - 1];
+  const gchar *architecture =
+      gst_cube_device_get_architecture (gst_cube_stream_get_device (runner->run->stream));
   Runner *self = (Runner *) runner;
 
   self->waiting = g_array_new (FALSE, FALSE, sizeof (Waiting));
@@ -135,7 +167,13 @@ start (GstCubeRunner *runner, GError **error)
   self->solver = self->transform
       ? gst_cube_solver_new (&statistics->model, runner->onward->stream, error)
       : NULL;
-  if (!self->solver)
+  if (!self->solver ||
+      !gst_cube_calibration_upload (
+          &statistics->calibration, runner->step->input, runner->run, &self->levels, error))
+    return FALSE;
+  if (last->product == GST_CUBE_PRODUCT_WHITENING &&
+      gst_cube_target_find (architecture, NULL)->whitens &&
+      !gst_cube_whitener_init (&self->whitener, &statistics->model, runner->run, last, error))
     return FALSE;
   for (gsize i = 0; i < get_step (runner)->kinds; i++) {
     if (!gst_cube_moments_init (
@@ -153,7 +191,13 @@ drain (GstCubeRunner *runner, GError **error)
 {
   Runner *self = (Runner *) runner;
 
-  if (!gst_cube_survey_drain (runner, error) || !gst_cube_run_finish (runner->onward, error))
+  if (!gst_cube_survey_drain (runner, error))
+    return FALSE;
+  /* It has been solved on this thread, so the stream can wait in place of the caller. */
+  if (runner->chain->applying)
+    return !get_last (runner->onward) ||
+        gst_cube_stream_wait (runner->chain->head.run->stream, get_last (runner->onward), error);
+  if (!gst_cube_run_finish (runner->onward, error))
     return FALSE;
   g_array_set_size (self->waiting, 0);
   return gst_cube_solver_check (self->solver, error);
@@ -166,6 +210,8 @@ stop (GstCubeRunner *runner)
 
   g_clear_pointer (&self->solver, gst_cube_solver_free);
   g_clear_pointer (&self->waiting, g_array_unref);
+  g_clear_pointer (&self->levels, gst_memory_unref);
+  gst_cube_whitener_clear (&self->whitener);
   gst_cube_moments_clear (&self->moments[0]);
   gst_cube_moments_clear (&self->moments[1]);
 }
@@ -201,11 +247,13 @@ gst_cube_statistics_step_new (
   Step *self =
       gst_cube_step_new (background ? &background_class : &survey_class.step, input, output);
   GstCubeStep *step = &self->survey.step;
+  g_autofree gchar *calibration = gst_cube_calibration_define (&statistics->calibration);
+  g_autofree gchar *none = gst_cube_calibration_define (&(GstCubeCalibration){ 0 });
   GstCubeProgram transform = {
     .input = step->input,
     .output = step->output,
-    .code =
-        g_strdup_printf ("#define DISTANCE %d\n", gst_cube_model_has_distance (&statistics->model)),
+    .code = g_strdup_printf ("#define DISTANCE %d\n#define DIFFERENCES 0\n%s",
+        gst_cube_model_has_distance (&statistics->model), calibration),
     .product = GST_CUBE_PRODUCT_TRANSFORM,
     .panels = gst_cube_model_count_panels (&statistics->model),
   };
@@ -219,6 +267,14 @@ gst_cube_statistics_step_new (
   g_ptr_array_add (step->programs, g_memdup2 (&transform, sizeof transform));
   for (guint i = 0; i < self->kinds; i++)
     gst_cube_moments_plan (step->programs,
-        background ? gst_cube_plan_get_output (background->plan) : step->input, i == 1);
+        background ? gst_cube_plan_get_output (background->plan) : step->input, i == 1,
+        background ? none : calibration);
+  if (!background && gst_cube_model_is_detector (&statistics->model)) {
+    transform.code = g_strdup (transform.code);
+    transform.product = GST_CUBE_PRODUCT_WHITENING;
+    g_ptr_array_add (step->programs, g_memdup2 (&transform, sizeof transform));
+  }
+  if (gst_cube_calibration_is_needed (&statistics->calibration))
+    step->notes = g_strdup (" * calibrates samples as it loads them\n");
   return step;
 }

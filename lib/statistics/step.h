@@ -2,10 +2,12 @@
 #pragma once
 
 #include "statistics/background.h"
+#include "statistics/calibration.h"
 #include "statistics/model.h"
 
 typedef struct {
   GstCubeModel model;
+  GstCubeCalibration calibration; /* of the frames */
   GstCubeBackground *background; /* or NULL */
   guint window; /* lines, or 0 */
 } GstCubeStatistics;

@@ -11,6 +11,8 @@
 /* Fewer warps leave the tensor cores idle. */
 #define FEWEST_WARPS 12
 #define FEWEST_PIXELS 8
+/* A warp's registers hold a matrix of fewer bands than this. */
+#define FEW_BANDS 32
 
 typedef struct {
   gboolean interleaved;
@@ -45,6 +47,16 @@ name_sample (GstCubeFormat format)
   }
 }
 
+static GString *
+start_product (const GstCubeProgram *program, const GstCubeGeometry *geometry)
+{
+  GString *source = gst_cube_source_new (program, geometry);
+
+  g_string_append_printf (source, "typedef %s Sample;\n", name_sample (program->input->format));
+  gst_cube_source_define (source, "LANES", 1);
+  return source;
+}
+
 /* At least @sharers threads fetch a pixel whose bands lie together. */
 static GString *
 start_source (
@@ -54,15 +66,13 @@ start_source (
 
   geometry->columns = tile->pixels;
 
-  GString *source = gst_cube_source_new (program, geometry);
-  g_string_append_printf (source, "typedef %s Sample;\n", name_sample (program->input->format));
+  GString *source = start_product (program, geometry);
   gst_cube_source_define (source, "INTERLEAVED", tile->interleaved);
   gst_cube_source_define (source, "TILE_BANDS", tile->bands);
   gst_cube_source_define (source, "TILE_PIXELS", tile->pixels);
   gst_cube_source_define (source, "PITCH", tile->pitch);
   gst_cube_source_define (
       source, "SHARERS", MAX (geometry->threads / at_once, tile->interleaved ? sharers : 1));
-  gst_cube_source_define (source, "LANES", 1);
   return source;
 }
 
@@ -134,10 +144,10 @@ fit_tile (Tile *tile, GstCubeGeometry *geometry)
 GString *
 gst_cube_cuda_start_transform (const GstCubeProgram *program, GstCubeGeometry *geometry)
 {
-  guint bands = program->input->bands, blocks = 20;
+  guint bands = program->input->bands, blocks = MOST_WARPS;
   Tile tile = { is_interleaved (program->input), GST_CUBE_PANEL_COLUMNS (bands), 32 };
 
-  /* One panel is one warp's work, with no tile. It waits for memory, so more such warps run. */
+  /* One panel is one warp's work, with no tile. */
   geometry->threads = WARP;
   geometry->shared_bytes = sizeof (gfloat) * tile.pixels;
   if (program->panels > 1)
@@ -146,4 +156,34 @@ gst_cube_cuda_start_transform (const GstCubeProgram *program, GstCubeGeometry *g
   GString *source = start_source (program, geometry, &tile, bands > 64 ? WARP : 8);
   gst_cube_source_define (source, "BLOCKS", blocks);
   return source;
+}
+
+gboolean
+gst_cube_cuda_has_few_bands (const GstCubeProgram *program)
+{
+  return program->input->bands < FEW_BANDS && program->panels <= 3 && program->input->width > 8;
+}
+
+GString *
+gst_cube_cuda_start_few (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  /* A third panel takes more registers. */
+  guint warps = program->panels > 2 ? FEWEST_WARPS : MOST_WARPS;
+
+  geometry->threads = WARP * warps;
+  geometry->columns = 8 * warps;
+  geometry->team = 1;
+
+  GString *source = start_product (program, geometry);
+  gst_cube_source_define (source, "MOMENTS", program->product == GST_CUBE_PRODUCT_MOMENTS);
+  return source;
+}
+
+GString *
+gst_cube_cuda_start_whitening (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  geometry->width = GST_CUBE_SQUARES (program->input->bands);
+  geometry->columns = geometry->lines = 1;
+  geometry->threads = 4 * WARP;
+  return start_product (program, geometry);
 }

@@ -29,6 +29,10 @@ typedef struct {
 static Skeleton
 choose_skeleton (const GstCubeProgram *program)
 {
+  if (program->product == GST_CUBE_PRODUCT_WHITENING)
+    return (Skeleton){ gst_cube_cuda_start_whitening, "device/cuda/kernels/whitening.cuh" };
+  if (program->product && gst_cube_cuda_has_few_bands (program))
+    return (Skeleton){ gst_cube_cuda_start_few, "device/cuda/kernels/few.cuh" };
   if (program->product == GST_CUBE_PRODUCT_MOMENTS)
     return (Skeleton){ gst_cube_cuda_start_moments, "device/cuda/kernels/moments.cuh" };
   if (program->product == GST_CUBE_PRODUCT_TRANSFORM)

@@ -16,10 +16,12 @@ item (const Place *at, int line, unsigned index)
   UNROLL_ALL
   for (int i = 0; i < TRIED; i++) {
     const size_t pixel = (pixels - 1) * i / (TRIED - 1);
-    const float sample = get ((int) (pixel / WIDTH), pixel % WIDTH, index);
+    const float sample =
+        calibrate (&at->arguments, get ((int) (pixel / WIDTH), pixel % WIDTH, index),
+            get_levels (&at->arguments, 1, pixel % WIDTH, index));
 
-    sum += is_finite (sample) ? sample : 0;
-    count += is_finite (sample);
+    sum += sample * 0 == 0 ? sample : 0;
+    count += sample * 0 == 0;
   }
   ((float *) (totals + ITEMS))[index] = count && !DIFFERENCES ? sum / count : 0;
 }

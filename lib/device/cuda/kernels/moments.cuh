@@ -9,85 +9,109 @@ constexpr int PADDING = TILE_BANDS - IN_BANDS, ONES = PADDING - 1;
 constexpr int FIRST_ROW = PADDING / 16 * 16, FIRST_COLUMN = ONES / 8 * 8;
 
 constexpr int RUNS = TEAM * WARPS / SLICES, SLICE = TILE_PIXELS / SLICES;
-constexpr int SHORTEST = PATCHES / RUNS, LONGEST = (PATCHES + RUNS - 1) / RUNS;
+constexpr int LONGEST = (PATCHES + RUNS - 1) / RUNS;
 
 typedef double Products[LONGEST][4];
 
-/* Patches are counted row by row. */
-struct Run {
-  int index, length;
-  int row, column; /* of the first one's corner */
+/* Patches are counted row by row. This is the corner of one. */
+struct Corner {
+  int row = FIRST_ROW, column = FIRST_COLUMN;
 
-  constexpr Run (int i)
-      : index (i), length ((i + 1) * PATCHES / RUNS - i * PATCHES / RUNS), row (FIRST_ROW),
-        column (FIRST_COLUMN + i * PATCHES / RUNS * 8)
+  /* Goes on by so many @patches, and says whether that has ended a row. */
+  constexpr bool advance (int patches = 1)
   {
-    for (; column >= row + 16; row += 16)
+    const int before = row;
+
+    for (column += 8 * patches; column >= row + 16; row += 16)
       column -= row + 16 - FIRST_COLUMN;
+    return row > before;
   }
 
-  /* Goes on to the next patch, and says whether that starts a row. */
-  constexpr bool advance (bool may_turn = true)
+  /* Goes past the run numbered @run and returns its shape: a bit for each patch that starts a row
+   * of the run, and one for its end. */
+  constexpr unsigned pass (int run)
   {
-    column += 8;
-    if (!may_turn || column < row + 16)
-      return false;
-    row += 16, column = FIRST_COLUMN;
-    return true;
+    const int length = (run + 1) * PATCHES / RUNS - run * PATCHES / RUNS;
+    unsigned shape = 1;
+
+    for (int i = 1; i <= length; i++)
+      shape |= (advance () || i == length) << i;
+    return shape;
   }
 };
 
+/* From sm_90 on, tensor cores are so quick that addressing holds them up. So each shape of run has
+ * code of its own. There are a dozen or so, however many runs there are. */
+struct Shapes {
+  int count = 0;
+  unsigned list[2 << LONGEST] = {};
+
+  constexpr Shapes ()
+  {
+    bool seen[2 << LONGEST] = {};
+    Corner at;
+
+    for (int run = 0; run < RUNS; run++)
+      seen[at.pass (run)] = true;
+    for (unsigned shape = 0; shape < 2 << LONGEST; shape++) {
+      if (seen[shape])
+        list[count++] = shape;
+    }
+  }
+};
+constexpr Shapes SHAPES;
+
 /* The columns are shuffled, so that four lanes end up with neighbouring products. */
-template <bool may_turn>
+template <unsigned shape>
 INLINE void
-add_slice (Products &products, const Run &run, const float *slice)
+add_slice (Products &products, Corner corner, const float *slice)
 {
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const float *rows = slice + CELL (t, g), *columns = slice + CELL (t, g / 2 + g % 2 * 4);
+  const auto locate = [&] (int band) {
+    return conceal ((unsigned) __cvta_generic_to_shared (slice + CELL (t, band)));
+  };
+  unsigned rows = locate (corner.row + g), columns = locate (corner.column + g / 2 + g % 2 * 4);
+  unsigned first_columns = locate (FIRST_COLUMN + g / 2 + g % 2 * 4);
 
   UNROLL_NONE
   for (int pixel = 0; pixel < SLICE; pixel += 8) {
-    Run at = run;
     double2 left[2];
 
-    UNROLL_ALL
-    for (int i = 0; i < LONGEST; i++) {
-      if (i >= SHORTEST && i >= run.length)
-        break;
-      if (i == 0 || at.advance (may_turn)) {
-        UNROLL_ALL
+    UNROLL_FEW
+    for (int i = 0, row = -16, column = 0; shape >> i > 1; i++, column += 8) {
+      const auto get = [] (unsigned address, int pixel, int band) {
+        return ((const float *) __cvta_shared_to_generic (address))[CELL (pixel, band)];
+      };
+
+      if (shape >> i & 1) {
+        row += 16, column = 0;
+        UNROLL_FEW
         for (int k = 0; k < 2; k++)
-          left[k] = { rows[CELL (pixel + 4 * k, at.row)], rows[CELL (pixel + 4 * k, at.row + 8)] };
+          left[k] = { get (rows, 4 * k, row), get (rows, 4 * k, row + 8) };
       }
-      multiply_add (products[i], left, columns[CELL (pixel, at.column)],
-          columns[CELL (pixel + 4, at.column)]);
+      const unsigned from = row ? first_columns : columns;
+      multiply_add (products[i], left, get (from, 0, column), get (from, 4, column));
     }
+    rows += 4 * CELL (8, 0), columns += 4 * CELL (8, 0), first_columns += 4 * CELL (8, 0);
   }
 }
 
-/* From sm_90 on, tensor cores are so quick that addressing holds them up. So while there are few
- * runs each has code of its own, which just fits the instruction cache unless it is unrolled. */
 template <int first, int count>
 INLINE void
-add_slice_of (Products &products, const Run &run, const float *slice)
+add_slice_of (unsigned shape, Products &products, Corner corner, const float *slice)
 {
-  if constexpr (count > (__CUDA_ARCH__ >= 900 ? 64 : 1)) {
-    if (run.column + 8 * run.length <= run.row + 16)
-      add_slice<false> (products, run, slice);
-    else
-      add_slice<true> (products, run, slice);
-  } else if constexpr (count == 1) {
-    constexpr Run known (first);
-    add_slice<true> (products, known, slice);
-  } else if (run.index < first + count / 2) {
-    add_slice_of<first, count / 2> (products, run, slice);
-  } else {
-    add_slice_of<first + count / 2, count - count / 2> (products, run, slice);
-  }
+  constexpr unsigned middle = SHAPES.list[first + count / 2];
+
+  if constexpr (count == 1)
+    add_slice<middle> (products, corner, slice);
+  else if (shape < middle)
+    add_slice_of<first, count / 2> (shape, products, corner, slice);
+  else
+    add_slice_of<first + count / 2, count - count / 2> (shape, products, corner, slice);
 }
 
 INLINE void
-add_run (double *totals, const Products &products, Run at)
+add_run (double *totals, const Products &products, Corner at, unsigned shape)
 {
   UNROLL_ALL
   for (int i = 0; i < LONGEST; i++, at.advance ()) {
@@ -96,7 +120,7 @@ add_run (double *totals, const Products &products, Run at)
       const int row = at.row + j / 2 * 8 + (int) threadIdx.x % 32 / 4 - PADDING;
       const int column = at.column + j % 2 * 4 + (int) threadIdx.x % 4 - PADDING;
 
-      if (i < at.length && row >= 0 && column >= -1 && column <= row)
+      if (shape >> i > 1 && row >= 0 && column >= -1 && column <= row)
         atomicAdd (totals +
                 (column < 0 ? GST_CUBE_MOMENTS_SUMS + row
                             : GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + row * IN_BANDS + column),
@@ -157,9 +181,9 @@ struct Shared {
   float origin[TILES > 1 ? IN_BANDS : 1];
 };
 
-/* A thread's samples on their way. Integers stay so, since converting one would wait for it. */
+/* A thread's samples on their way, and with DIFFERENCES their neighbours. */
 constexpr int SHARE = (IN_BANDS + SHARERS - 1) / SHARERS;
-typedef decltype (+Sample ()) Samples[TILE_PIXELS / AT_ONCE][SHARE];
+typedef Loaded Samples[TILE_PIXELS / AT_ONCE][SHARE][1 + DIFFERENCES];
 
 #define EACH_OWN_PIXEL \
   UNROLL_ALL \
@@ -181,24 +205,34 @@ fetch (Samples &samples, const GstCubeArguments &arguments, size_t first, size_t
     EACH_OWN_BAND
     {
       const Sample *at = spectrum + band * IN_BAND_STRIDE (arguments.lines);
-      samples[p][i] = DIFFERENCES ? at[0] - at[IN_COLUMN_STRIDE] : at[0];
+
+      samples[p][i][0] = conceal (+at[0]);
+      if (DIFFERENCES)
+        samples[p][i][DIFFERENCES] = conceal (+at[IN_COLUMN_STRIDE]);
     }
   }
 }
 
 INLINE void
-fill_tile (Shared &shared, unsigned turn, const Samples &samples, const float *origin, size_t first,
-    size_t pixels)
+fill_tile (Shared &shared, const GstCubeArguments &arguments, unsigned turn, const Samples &samples,
+    const float *origin, size_t first, size_t pixels)
 {
   EACH_OWN_PIXEL
   {
     float centred[SHARE], poison = IS_SAMPLED (first + pixel, pixels) ? 0 : NOT_A_NUMBER;
+    const unsigned column = (first + pixel) % WIDTH;
+    const auto get = [&] (int i, int next) {
+      return calibrate (&arguments, to_float (samples[p][i][next]),
+          get_levels (&arguments, INTERLEAVED, min (column + next, WIDTH - 1),
+              OWN_BAND + (long) i * SHARERS));
+    };
 
-    EACH_OWN_BAND centred[i] = samples[p][i] - (TILES > 1 ? shared.origin : origin)[band];
+    EACH_OWN_BAND centred[i] = get (i, 0) -
+        (DIFFERENCES ? get (i, DIFFERENCES) : (TILES > 1 ? shared.origin : origin)[band]);
     EACH_OWN_BAND
     {
       shared.tiles[turn % TILES][CELL (pixel, PADDING + band)] = centred[i];
-      poison += sizeof (Sample) == sizeof (float) ? centred[i] * 0 : -0.0f;
+      poison += ALWAYS_FINITE ? -0.0f : centred[i] * 0;
     }
     if (poison != 0)
       shared.spoilt_at[pixel] = shared.any_spoilt_at[turn % 2] = turn;
@@ -249,7 +283,10 @@ __launch_bounds__ (THREADS, 1) gst_cube_pass (const GstCubeArguments arguments)
    * their lengths add up to nearly the same. */
   const unsigned warp = __shfl_sync (~0u, threadIdx.x / 32, 0);
   const unsigned place = warp % 4 * (WARPS / 4) + warp / 4;
-  const Run run (blockIdx.x % TEAM * WARPS + place % (WARPS / SLICES));
+  const int run = blockIdx.x % TEAM * WARPS + place % (WARPS / SLICES);
+  Corner corner;
+  corner.advance (run * PATCHES / RUNS);
+  const unsigned shape = Corner (corner).pass (run);
   const int slice = CELL (place / (WARPS / SLICES) * SLICE, 0);
   size_t first = blockIdx.x / TEAM * TILE_PIXELS;
   unsigned count = 0;
@@ -257,7 +294,7 @@ __launch_bounds__ (THREADS, 1) gst_cube_pass (const GstCubeArguments arguments)
   Products products = {};
 
   const auto supply = [&] (unsigned turn) {
-    fill_tile (shared, turn, samples, origin, first, pixels);
+    fill_tile (shared, arguments, turn, samples, origin, first, pixels);
     fetch (samples, arguments, first + step, pixels);
   };
 
@@ -269,14 +306,14 @@ __launch_bounds__ (THREADS, 1) gst_cube_pass (const GstCubeArguments arguments)
     first += step;
     if (TILES > 1)
       supply (turn + 1);
-    add_slice_of<0, RUNS> (products, run, shared.tiles[turn % TILES] + slice);
+    add_slice_of<0, SHAPES.count> (shape, products, corner, shared.tiles[turn % TILES] + slice);
     if (TILES == 1) {
       __syncthreads ();
       supply (turn + 1);
     }
   }
 
-  add_run (totals, products, run);
+  add_run (totals, products, corner, shape);
   if (blockIdx.x % TEAM == 0 && threadIdx.x == 0)
     atomicAdd (totals + GST_CUBE_MOMENTS_COUNT, (double) count);
 }

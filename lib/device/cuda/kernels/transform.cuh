@@ -22,14 +22,18 @@ struct Pixels {
     const Sample *line = (const Sample *) arguments.input + span.line * IN_LINE_STRIDE;
 
     UNROLL (4)
-    for (unsigned pixel = OWN_PIXEL; pixel < TILE_PIXELS; pixel += AT_ONCE) {
-      const Sample *spectrum = line + PIXEL_OFFSET (IN, span.column + min (pixel, span.count - 1));
-      const auto fetch = [&] (int cell, int band) {
-        copy (tile + CELL (pixel, cell), spectrum + band * IN_BAND_STRIDE (arguments.lines));
+    for (unsigned turn = 0; turn < TILE_PIXELS / AT_ONCE; turn++) {
+      const unsigned pixel = OWN_PIXEL + turn * AT_ONCE;
+      const unsigned column = span.column + min (pixel, span.count - 1);
+      const Sample *spectrum = line + PIXEL_OFFSET (IN, column);
+      const auto fetch = [&] (int cell, long band) {
+        copy (arguments, tile + CELL (pixel, cell),
+            spectrum + band * IN_BAND_STRIDE (arguments.lines),
+            get_levels (&arguments, INTERLEAVED, column % WIDTH, band));
       };
 
       UNROLL_ALL
-      for (int before = 0; before < WHOLE; before += SHARERS)
+      for (long before = 0; before < WHOLE; before += SHARERS)
         fetch (before + OWN_BAND, before + OWN_BAND);
       UNROLL_ALL
       for (int before = WHOLE; before < COLUMNS; before += SHARERS) {
@@ -43,14 +47,15 @@ struct Pixels {
     __syncthreads ();
   }
 
-  static void copy (float *to, const Sample *from)
+  static void copy (
+      const GstCubeArguments &arguments, float *to, const Sample *from, GstCubeLevels levels)
   {
 #if __CUDA_ARCH__ >= 800
-    if (sizeof *from == sizeof *to)
+    if (sizeof *from == sizeof *to && !CALIBRATES)
       asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::SHARED_ADDRESS (to), "l"(from));
     else
 #endif
-      *to = __ldg (from);
+      *to = calibrate (&arguments, to_float (__ldg (from)), levels);
   }
 
   float get (int eight, int band) const
@@ -61,23 +66,34 @@ struct Pixels {
 #else
 /* Samples that are used once need no tile. */
 struct Pixels {
+  const GstCubeArguments &arguments;
   const Sample *line;
   size_t band_stride;
-  unsigned offsets[EIGHTS];
+  unsigned offsets[EIGHTS], columns[EIGHTS];
 
   Pixels (float *, const GstCubeArguments &arguments, Span span)
-      : line ((const Sample *) arguments.input + span.line * IN_LINE_STRIDE),
+      : arguments (arguments), line ((const Sample *) arguments.input + span.line * IN_LINE_STRIDE),
         band_stride (IN_BAND_STRIDE (arguments.lines))
   {
     UNROLL_ALL
-    for (int n = 0; n < EIGHTS; n++)
-      offsets[n] =
-          PIXEL_OFFSET (IN, span.column + min (8 * n + threadIdx.x % 32 / 4, span.count - 1));
+    for (int n = 0; n < EIGHTS; n++) {
+      const unsigned column = span.column + min (8 * n + threadIdx.x % 32 / 4, span.count - 1);
+
+      offsets[n] = PIXEL_OFFSET (IN, column);
+      columns[n] = column % WIDTH;
+    }
   }
 
-  Sample get (int eight, int band) const
+  auto get (int eight, int first) const
   {
-    return __ldg (line + min (band + threadIdx.x % 4, IN_BANDS - 1) * band_stride + offsets[eight]);
+    const int band = min (first + threadIdx.x % 4, IN_BANDS - 1);
+    const Sample sample = __ldg (line + band * band_stride + offsets[eight]);
+
+    if constexpr (CALIBRATES)
+      return calibrate (&arguments, to_float (sample),
+          get_levels (&arguments, INTERLEAVED, columns[eight], band));
+    else
+      return sample;
   }
 };
 #endif
@@ -126,7 +142,7 @@ store (const GstCubeArguments &arguments, Span span, unsigned pixel, int band, f
 
   if (pixel < span.count)
     line[PIXEL_OFFSET (OUT, span.column + pixel) + band * OUT_BAND_STRIDE (arguments.lines)] =
-        value + value * 0; /* NaN, where an infinite sample has left it infinite */
+        nan_unless_finite (value);
 }
 
 /* Adds up the lanes' and the warps' @squares. */
@@ -177,7 +193,7 @@ __launch_bounds__ (THREADS, BLOCKS) gst_cube_pass (const GstCubeArguments argume
 
     if (rank >= PANELS)
       break;
-    multiply_panel (sums, (const double *) arguments.planes, panel, pixels);
+    multiply_panel (sums, (const double *) arguments.totals, panel, pixels);
     if (DISTANCE && panel >= SCORE_PANELS) {
       UNROLL_ALL
       for (int i = 0; i < 4 * EIGHTS; i++) {

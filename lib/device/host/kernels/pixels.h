@@ -44,6 +44,14 @@ read_pixels (V bands[IN_BANDS], const GstCubeArguments *arguments, size_t first)
         bands[band][lane] = spectrum[band * stride];
     }
   }
+  for (size_t band = 0; CALIBRATES && band < IN_BANDS; band++) {
+    float *samples = (float *) &bands[band];
+
+#pragma omp simd
+    for (size_t lane = 0; lane < LANES; lane++)
+      samples[lane] = calibrate (
+          arguments, samples[lane], get_levels (arguments, 0, first % WIDTH + lane, band));
+  }
 }
 
 INLINE void

@@ -46,7 +46,7 @@ store (const GstCubeArguments *arguments, size_t first, int band, D low, D high)
 INLINE void
 transform_block (const GstCubeArguments *arguments, size_t block)
 {
-  const double *matrix = (const double *) arguments->planes;
+  const double *matrix = (const double *) arguments->totals;
   const size_t first = block * BLOCK_COLUMNS;
   Fetcher fetcher = start_fetching (arguments, block + 1);
   D tile[VECTORS][IN_BANDS][2], distances[VECTORS][2] = { 0 }, sums[ROWS][2];
