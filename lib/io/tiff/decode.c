@@ -53,6 +53,8 @@ turn_to (const GstCubeTiffSource *self, Decoder *decoder, guint64 offset, GError
     return gst_cube_tiff_fail (file, error);
 
   GstCubeTiffPage page = gst_cube_tiff_describe_page (file->tiff);
+  /* A recording may have grown since it was opened. */
+  page.height = MIN (page.height, self->page.height);
   decoder->page = offset;
   return memcmp (&page, &self->page, sizeof page) == 0 ||
       FAIL (error, FILE, "%s changed its shape while in use; start again", file->path);
