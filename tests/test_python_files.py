@@ -112,6 +112,17 @@ def test_a_run_that_fails_leaves_an_old_result():
     assert Path("out.hdr").read_text() == "old"
 
 
+def test_a_kept_error_of_writing_holds_no_file():
+    np.save("in1.npy", np.ones((2, 3, 4), "f4"))
+    np.save("in2.npy", np.ones((2, 5, 4), "f4"))
+    with pytest.raises(gstcube.FrameError, match="cannot be stacked") as kept:
+        gstcube.run("convert(layout=bsq)", "in?.npy", "out.hdr")
+    assert gstcube.open("out.hdr").layout == "bsq"
+    gstcube.run("math(x + 1)", "in2.npy", "out.hdr")
+    np.testing.assert_array_equal(gstcube.open("out.hdr"), np.full((2, 5, 4), 2))
+    assert kept.value
+
+
 def sparse_image(lines):
     Path("long.hdr").write_text(
         f"ENVI\nsamples=1024\nlines={lines}\nbands=256\ndata type=1\ninterleave=bil\n"
@@ -129,6 +140,27 @@ def test_a_file_that_shrinks_while_it_is_read(name):
     os.truncate(name, 1 << 20)
     with pytest.raises(gstcube.FileError, match=f"{name} (was cut short|is not a whole TIFF)"):
         list(frames)
+
+
+def read_while_it_becomes(old, new):
+    """As when another process writes to in.tif between its opening and its first strip."""
+    for name, samples in ("in", old), ("new", new):
+        np.save(name, samples)
+        gstcube.run("convert", f"{name}.npy", f"{name}.tif")
+    feed = gstcube._files.Feed("in.tif", None, 32)
+    with Path("in.tif").open("r+b") as file:
+        file.write(Path("new.tif").read_bytes())
+    return np.concatenate([np.asarray(frame) for frame in feed])
+
+
+def test_a_tiff_that_is_still_being_recorded():
+    samples = np.random.default_rng(0).integers(0, 4096, (130, 50, 7), "u2")
+    np.testing.assert_array_equal(read_while_it_becomes(samples[:101], samples), samples[:101])
+
+
+def test_a_tiff_that_becomes_another_image():
+    with pytest.raises(gstcube.FileError, match=r"in\.tif changed its shape"):
+        read_while_it_becomes(np.ones((40, 50, 7), "u2"), np.ones((40, 60, 7), "u2"))
 
 
 def test_run_streams():

@@ -117,14 +117,15 @@ def _write_results(
     """Not through `Ops.map`, which copies a frame that the ops leave as it is."""
     plan = ops._plan(info)
     chain = _core.chain_new(plan.handle, _core.stream_new(ordinal), ops._max_memory)
-
-    def write(outcome: "_core.Outcome") -> None:
-        buffers, _, copies, saturated = outcome
-        ops._account(copies, saturated)
-        for buffer in buffers:
-            _core.writer_write(writer, buffer)
-
     _core.writer_describe(writer, plan.output.fields)
     for frame in frames:
-        write(_core.chain_push(chain, frame._buffer))
-    write(_core.chain_drain(chain))
+        _write(writer, ops, _core.chain_push(chain, frame._buffer))
+    _write(writer, ops, _core.chain_drain(chain))
+
+
+def _write(writer: "_core.Writer", ops: Ops, outcome: "_core.Outcome") -> None:
+    """Not a closure, which a traceback keeps even when its frames are cleared."""
+    buffers, _, copies, saturated = outcome
+    ops._account(copies, saturated)
+    for buffer in buffers:
+        _core.writer_write(writer, buffer)
