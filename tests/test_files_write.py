@@ -379,6 +379,23 @@ def test_full_disk_keeps_whole_lines(run, layout, height):
     np.testing.assert_array_equal(kept, envi.read("whole.hdr")[0][: len(kept)])
 
 
+def test_bsq_that_finds_no_room_on_ext4(run):
+    """This file system keeps what it could give of a request for room that fails."""
+    Path("disk").mkdir()
+    on_disk = ["unshare", "--mount", "sh", "-c"]
+    prepare = "mkfs.ext4 -q disk.img 8M && mount -o loop disk.img disk"
+    if execute([*on_disk, prepare], check=False).status:
+        pytest.skip("a file system cannot be made and mounted here")
+    source = "cudaimagesrc lines=10 ! video/x-cube,width=1000,bands=10,height=600,layout=bsq"
+    run(f"{source} ! cudaimagesink location=whole.hdr")
+    record = f"gst-launch-1.0 {source} ! cudaimagesink location=disk/o.hdr"
+    result = execute([*on_disk, f"mount -o loop disk.img disk && {record}; cp disk/o.* ."])
+    assert "Make room" in result.errors[0]
+    kept = envi.read("o.hdr")[0]
+    assert len(kept) > 200
+    np.testing.assert_array_equal(kept, envi.read("whole.hdr")[0][: len(kept)])
+
+
 @pytest.mark.parametrize("height", [0, 90])
 @pytest.mark.parametrize("buffers", [2, 3])
 def test_full_disk_under_a_strip_that_is_written_behind(run, height, buffers):

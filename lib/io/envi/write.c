@@ -145,13 +145,17 @@ rearrange (Output *self, GstCubeLayout layout, GError **error)
 static gboolean
 can_write_planar (Output *self, guint lines)
 {
+  guint height = self->parent.info->height;
   guint64 size;
 
-  return lines == self->parent.info->height ||
-      (!self->live && lines < self->parent.info->height &&
-          g_uint64_checked_mul (
-              &size, gst_cube_info_get_line_size (&self->file), self->parent.info->height) &&
-          fallocate (self->data_fd, FALLOC_FL_KEEP_SIZE, 0, (off_t) size) == 0);
+  if (lines >= height || self->live ||
+      !g_uint64_checked_mul (&size, gst_cube_info_get_line_size (&self->file), height))
+    return lines == height;
+  if (fallocate (self->data_fd, FALLOC_FL_KEEP_SIZE, 0, (off_t) size) == 0)
+    return TRUE;
+  /* ext4 keeps all the room that it did find, and would have none for the header. */
+  G_GNUC_UNUSED gint ignored = ftruncate (self->data_fd, 0);
+  return FALSE;
 }
 
 static gboolean
