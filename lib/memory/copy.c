@@ -78,8 +78,7 @@ write_mapped (GstMemory *to, gsize offset, const guint8 *data, gsize size, GErro
 }
 
 /* An allocator hands out the block that it got back last, whose upload may still be running; while
- * that is held, it must hand out another. The last that is tried has been on its way the longest.
- */
+ * that is held, it must hand out another. The last one tried has been on its way the longest. */
 static GstMemory *
 find_piece (GstCubeAllocator *pinned, gsize size, GError **error)
 {

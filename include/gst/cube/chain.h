@@ -25,7 +25,8 @@ typedef struct _GstCubeReport GstCubeReport;
  * @launches: kernels launched
  * @compiles: kernels compiled, as opposed to found in the cache
  * @saturated: samples that `convert` could not represent; it lags until a drain
- * @kernel_time: time in kernels, extrapolated from every 16th launch
+ * @kernel_time: time in kernels, extrapolated from every 16th launch, or every 128th of a kernel
+ *   that takes under 20 µs
  */
 typedef struct {
   guint64 frames;
