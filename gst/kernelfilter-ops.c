@@ -182,15 +182,15 @@ post_report (gpointer data, gpointer element)
   /* A device that has failed also fails the streaming thread. */
   g_autoptr (GPtrArray) messages = gst_cube_report_read (report, NULL);
 
-  for (guint i = 0; messages && i < messages->len; i++)
-    gst_element_post_message (
-        element, gst_message_new_element (element, g_steal_pointer (&messages->pdata[i])));
-  if (messages)
-    g_ptr_array_set_free_func (messages, NULL);
+  if (!messages)
+    return;
+  g_ptr_array_set_free_func (messages, NULL);
+  for (guint i = 0; i < messages->len; i++)
+    gst_element_post_message (element, gst_message_new_element (element, messages->pdata[i]));
 }
 
-static void
-finish_reports (GstCubeKernelFilter *self)
+void
+gst_cube_filter_finish_reports (GstCubeKernelFilter *self)
 {
   if (self->reporter)
     g_thread_pool_free (g_steal_pointer (&self->reporter), FALSE, TRUE);
@@ -202,7 +202,7 @@ collect_reports (GstCubeKernelFilter *self)
 {
   for (GstCubeReport *report; (report = gst_cube_chain_pop_report (self->running->chain));) {
     if (self->reporter && g_thread_pool_unprocessed (self->reporter) >= MOST_REPORTS)
-      finish_reports (self);
+      gst_cube_filter_finish_reports (self);
     if (!self->reporter)
       self->reporter = g_thread_pool_new (post_report, self, 1, FALSE, NULL);
     g_thread_pool_push (self->reporter, report, NULL);
@@ -231,7 +231,7 @@ gst_cube_filter_drain (GstCubeKernelFilter *self, GError **error)
 
   gboolean drained = gst_cube_chain_drain (self->running->chain, error);
   collect_reports (self);
-  finish_reports (self);
+  gst_cube_filter_finish_reports (self);
   /* If downstream has stopped, the next buffer or event finds that out too. */
   for (GstBuffer *result; drained && (result = gst_cube_chain_pull (self->running->chain));)
     gst_pad_push (GST_BASE_TRANSFORM_SRC_PAD (self), result);

@@ -36,6 +36,8 @@ static GstFlowReturn
 fail (GstCubeKernelFilter *self, const GError *error)
 {
   self->failed = TRUE;
+  /* An application stops reading the bus at an error. */
+  gst_cube_filter_finish_reports (self);
   return gst_cube_element_fail (self, error);
 }
 
@@ -81,6 +83,7 @@ sink_event (GstBaseTransform *base, GstEvent *event)
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
     self->strip = (GstCubeStrip){ 0 };
+    gst_cube_filter_finish_reports (self);
     if (self->running && self->running->chain)
       gst_cube_chain_flush (self->running->chain);
   } else if (GST_EVENT_IS_SERIALIZED (event)) {

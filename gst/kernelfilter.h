@@ -55,6 +55,8 @@ GstCaps *gst_cube_filter_choose_caps (GstCubeKernelFilter *self, GstCubePlan *pl
 gboolean gst_cube_filter_set_input (GstCubeKernelFilter *self, const GstCaps *caps, GError **error);
 gboolean gst_cube_filter_process (GstCubeKernelFilter *self, GstBuffer **buffer, GError **error);
 gboolean gst_cube_filter_drain (GstCubeKernelFilter *self, GError **error);
+/* Waits until what the ops have reported is on the bus. */
+void gst_cube_filter_finish_reports (GstCubeKernelFilter *self);
 void gst_cube_filter_start_ops (GstCubeKernelFilter *self);
 void gst_cube_filter_stop_ops (GstCubeKernelFilter *self);
 

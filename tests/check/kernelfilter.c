@@ -451,17 +451,39 @@ GST_START_TEST (test_mean_is_posted_without_a_later_frame)
 }
 GST_END_TEST
 
-GST_START_TEST (test_means_are_all_posted_in_order_before_eos)
+/* An application that is slower than the stream. */
+static GstBusSyncReply
+dawdle (GstBus *bus, GstMessage *message, gpointer unused)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ELEMENT)
+    g_usleep (500);
+  return GST_BUS_PASS;
+}
+
+enum {
+  END_BY_EOS,
+  END_BY_FLUSH,
+  END_BY_ERROR,
+  ENDS
+};
+
+GST_START_TEST (test_means_are_all_posted_in_order_before_the_end)
 {
   g_autoptr (GstHarness) harness = filter_new ("mean(window=1)", PLAIN, NULL);
   g_autoptr (GstBus) bus = gst_element_get_bus (harness->element);
 
+  gst_bus_set_sync_handler (bus, dawdle, NULL, NULL);
   for (guint frame = 0; frame < 200; frame++)
     gst_buffer_unref (process (harness, line_new (2, NULL)));
-  gst_harness_push_event (harness, gst_event_new_eos ());
+  if (__i__ == END_BY_ERROR)
+    gst_harness_push (harness, line_new (3, NULL));
+  else
+    gst_harness_push_event (
+        harness, __i__ == END_BY_EOS ? gst_event_new_eos () : gst_event_new_flush_stop (TRUE));
   for (guint frame = 0; frame < 200; frame++) {
-    g_autoptr (GstMessage) message = gst_bus_pop_filtered (bus, GST_MESSAGE_ELEMENT);
-    fail_unless (message);
+    g_autoptr (GstMessage) message =
+        gst_bus_pop_filtered (bus, GST_MESSAGE_ELEMENT | GST_MESSAGE_ERROR);
+    fail_unless (message && gst_message_has_name (message, "cube-mean"), "frame %u", frame);
     assert_mean_of_frame (gst_message_get_structure (message), frame);
   }
 }
@@ -512,7 +534,7 @@ kernelfilter_suite (void)
   tcase_add_test (tcase, test_last_of_many_changes_wins);
   tcase_add_test (tcase, test_statistics_wait_for_no_later_frame);
   tcase_add_test (tcase, test_mean_is_posted_without_a_later_frame);
-  tcase_add_test (tcase, test_means_are_all_posted_in_order_before_eos);
+  tcase_add_loop_test (tcase, test_means_are_all_posted_in_order_before_the_end, 0, ENDS);
   tcase_add_test (tcase, test_a_chain_keeps_messages_until_they_are_popped);
   return suite;
 }
