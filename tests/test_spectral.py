@@ -31,6 +31,10 @@ def test_savgol(run, arguments):
     check(run, scene(), f"savgol({arguments})")
 
 
+def test_savgol_less_a_great_number_is_rounded_once(run):
+    check(run, scene((5, 37, 100), "F32"), "savgol(31, 2) | math(x-100)")
+
+
 @each_layout
 @pytest.mark.parametrize(
     "wavelengths",

@@ -156,7 +156,8 @@ fill_stack (GstCubeCodeWriter *writer, GstCubeNode *node)
         gst_cube_code_value (writer, pixel, node->arguments[b]));
 }
 
-/* A filter's band, or that less a single band, with which the sum then starts. */
+/* A filter's band, or that less a single band, with which the sum then starts. A constant may dwarf
+ * the result's range, and each tap would then be rounded at its size. */
 static gboolean
 write_convolution (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *node)
 {
@@ -164,7 +165,8 @@ write_convolution (GstCubeCodeWriter *writer, GstCubeScope *scope, GstCubeNode *
     PRINT (
         scope, "const V v%u = convolve (at, window, %u, taps, splat (0));", node->id, node->taps);
   else if (node->kind == GST_CUBE_NODE_MAP && node->function == GST_CUBE_SUBTRACT &&
-      node->arguments[0] == scope->filter && node->arguments[1]->bands == 1)
+      node->arguments[0] == scope->filter && node->arguments[1]->bands == 1 &&
+      node->arguments[1]->kind != GST_CUBE_NODE_TABLE)
     PRINT (scope, "const V v%u = convolve (at, window, %u, taps, -v%u);", node->id,
         scope->filter->taps, gst_cube_code_value (writer, scope, node->arguments[1]));
   else
