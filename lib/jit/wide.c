@@ -15,8 +15,10 @@ find_units (const GstCubeNode *node)
 {
   gdouble *units = g_new0 (gdouble, node->bands);
 
-  for (gsize i = 0; i < (gsize) node->arguments[0]->bands * node->bands; i++)
-    units[i % node->bands] = fmax (units[i % node->bands], fabs (node->numbers[i]));
+  for (gsize row = 0; row < node->arguments[0]->bands; row++) {
+    for (gsize b = 0; b < node->bands; b++)
+      units[b] = MAX (fabs (node->numbers[row * node->bands + b]), units[b]);
+  }
   for (gsize b = 0; b < node->bands; b++)
     units[b] = ldexp (1, CLAMP (ilogb (units[b]), -126, 127));
   return units;
@@ -34,10 +36,12 @@ place_weights (GstCubeCodeWriter *writer, const GstCubeNode *node, gsize tile)
 
   g_array_set_size (writer->wide_tables, places.weights + size);
   GstCubeWord *words = &g_array_index (writer->wide_tables, GstCubeWord, places.weights);
-  for (gsize row = 0; row < sources; row++) {
-    for (gsize b = 0; b < bands; b++)
-      words[(b / tile * rows + row) * tile + b % tile].number =
-          (gfloat) (node->numbers[row * bands + b] / units[b]);
+  for (gsize first = 0; first < bands; first += tile) {
+    for (gsize row = 0; row < sources; row++) {
+      for (gsize b = first; b < MIN (first + tile, bands); b++)
+        words[first * rows + row * tile + b - first].number =
+            (gfloat) (node->numbers[row * bands + b] / units[b]);
+    }
   }
   for (gsize b = 0; b < bands; b++) {
     terms[2 * b].number = (gfloat) units[b];
