@@ -4,6 +4,7 @@
     <file>camera/kernels/rows.h</file>
     <file>camera/kernels/unpack.h</file>
     <file>device/arguments.h</file>
+    <file>device/cuda/kernels/components.cuh</file>
     <file>device/cuda/kernels/few.cuh</file>
     <file>device/cuda/kernels/interleaved.cuh</file>
     <file>device/cuda/kernels/items.cuh</file>
@@ -14,6 +15,7 @@
     <file>device/cuda/kernels/sharers.cuh</file>
     <file>device/cuda/kernels/whitening.cuh</file>
     <file>device/cuda/kernels/wide.cuh</file>
+    <file>device/cuda/kernels/solving.cuh</file>
     <file>device/cuda/kernels/tiles.cuh</file>
     <file>device/cuda/kernels/transform.cuh</file>
     <file>device/cuda/kernels/unit.cuh</file>

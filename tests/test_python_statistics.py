@@ -1,4 +1,4 @@
-"""Statistics through gstcube.Ops, whose caller waits, so that a GPU solves detectors itself."""
+"""Statistics through gstcube.Ops, whose caller waits, so that a GPU solves models itself."""
 
 import numpy as np
 import pytest
@@ -22,7 +22,11 @@ gstcube = binding.load()
         ("ace", 25, 3),
         ("ace", 97, 70),
         ("pca", 40, 5),
-        ("mnf", 40, 5),
+        ("pca", 64, 5),
+        ("pca", 285, 2),
+        ("pca", 450, 5),
+        ("mnf", 49, 5),
+        ("mnf", 138, 2),
     ],
 )
 def test_each_call_has_its_own_statistics(op, bands, spectra):
@@ -46,13 +50,54 @@ def test_directions_are_dropped_in_some_calls(op):
 
 @pytest.mark.parametrize(("share", "rank"), [(3e-9, 70), (3e-10, 70), (3e-11, 69)])
 def test_covariance_that_is_nearly_singular(share, rank):
-    rng = np.random.default_rng(0)
-    axes, turn = (np.linalg.qr(rng.normal(size=(rows, 70)))[0] for rows in (2000, 70))
-    variances = np.append(np.geomspace(1, 1e-7, 69), share)
-    samples = (axes * np.sqrt(variances) @ turn).reshape(40, 50, 70).astype(np.float32)
+    samples = with_variances(np.append(np.geomspace(1, 1e-7, 69), share))
     distances = np.asarray(gstcube.Ops("rx")(samples))
     assert distances.sum() == pytest.approx(1999 * rank, rel=1e-4)
     assert_close(distances, score("rx", samples))
+
+
+def with_variances(variances, bands=70):
+    """Pixels whose covariance has these eigenvalues, and zeros."""
+    rng = np.random.default_rng(0)
+    pixels = rng.normal(size=(2000, len(variances)))
+    axes = np.linalg.qr(pixels - pixels.mean(axis=0))[0] * np.sqrt(1999)
+    turn = np.linalg.qr(rng.normal(size=(bands, len(variances))))[0]
+    return (axes * np.sqrt(variances) @ turn.T).reshape(40, 50, bands).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "variances",
+    [
+        [1, 1e-4, 1e-9, 1e-11],
+        [1, 0.999, 0.998, 0.997],
+        np.geomspace(1e30, 1e25, 20),
+        [1e-30, 1e-31, 1e-32],
+    ],
+    ids=["faint", "close", "huge", "tiny"],
+)
+def test_components_of_any_size(variances):
+    samples = with_variances(variances)
+    assert_close(np.asarray(gstcube.Ops("pca(3)")(samples)), score("pca", samples))
+
+
+def test_many_components():
+    samples = with_variances(np.geomspace(1, 1e-6, 30), 160)
+    assert_close(np.asarray(gstcube.Ops("pca(20)")(samples)), score("pca", samples, count=20))
+
+
+@pytest.mark.parametrize("variances", [[1, 0.1], [1, 0.1, 3e-11]])
+def test_components_that_are_dropped_are_zero(variances):
+    samples = with_variances(variances)
+    scores = np.asarray(gstcube.Ops("pca(3)")(samples))
+    assert_close(scores[..., :2], score("pca", samples, count=2))
+    assert (scores[..., 2] == 0).all()
+
+
+def test_components_of_equal_variance():
+    samples = np.zeros((4, 12, 50), np.float32)
+    samples[0, :6, :3] = np.concatenate([np.eye(3), -np.eye(3)])
+    scores = np.asarray(gstcube.Ops("pca(3)")(samples)).reshape(-1, 3)
+    np.testing.assert_allclose(scores.T @ scores, 2 * np.eye(3), atol=1e-6)
 
 
 def test_target_at_the_mean_scores_zero():
@@ -63,11 +108,12 @@ def test_target_at_the_mean_scores_zero():
     assert (np.asarray(scores) == 0).all()
 
 
-def test_too_few_pixels_are_an_error_and_an_empty_window_is_not():
-    samples = reflectance().samples
-    with pytest.raises(gstcube.FrameError, match="needs 25 pixels"):
-        gstcube.Ops("rx")(samples[:1, :24].copy())
+@pytest.mark.parametrize(("op", "needed"), [("rx", 51), ("pca", 2), ("mnf", 51)])
+def test_too_few_pixels_are_an_error_and_an_empty_window_is_not(op, needed):
+    samples = reflectance((12, 67, 50)).samples
     samples[4:8] = np.nan
-    assert_close(
-        np.asarray(gstcube.Ops("rx(window=4)")(samples)), score("rx", samples, samples[:4])
-    )
+    samples[4, : needed - 1] = samples[0, : needed - 1]
+    with pytest.raises(gstcube.FrameError, match=f"needs {needed} pixels"):
+        gstcube.Ops(stage(op))(samples[4:8].copy())
+    scores = gstcube.Ops(stage(op, "window=4"))(samples)
+    assert_close(np.asarray(scores), score(op, samples, samples[:4]))

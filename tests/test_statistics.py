@@ -527,6 +527,7 @@ def test_against_spectral_python(run, data):
         ("rx", 978, "bil", "sm_86"),
         ("mf", 16, "bil", "sm_120"),
         ("mnf", 70, "bil", "sm_80"),
+        ("pca", 285, "bsq", "sm_75"),
     ],
 )
 def test_nvrtc_compiles(op, bands, layout, architecture):

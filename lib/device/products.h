@@ -12,8 +12,10 @@
  * gain, which are in `planes`. With SCALED they multiply by a factor, and with SCREENED no-data and
  * whatever is not under a limit are NaN. Those three are parameters.
  *
- * Some devices also have Whitening, which makes the matrix of a detector in `output`, from moments
- * in `input` and targets in `planes`. It works in `totals`, and leaves a verdict at their start. */
+ * Some devices can also make that matrix, in `output`, from moments in `input`. They work in
+ * `totals`, and leave a verdict at their start. Whitening makes a detector's, for the TARGETS in
+ * `planes`. Components makes that of PCA; or with NOISE, after Whitening of the differences, of
+ * MNF. */
 #ifndef GST_CUBE_PRODUCTS_H
 #define GST_CUBE_PRODUCTS_H
 
@@ -57,13 +59,16 @@ typedef struct {
   double count;
   double trace; /* of the covariance */
   double inverse_trace;
+  double spread; /* the first component's variance over the last one's; infinite if it gave up */
 } GstCubeVerdict;
 #define GST_CUBE_SQUARE 32
 #define GST_CUBE_SQUARES(count) (((count) + GST_CUBE_SQUARE - 1) / GST_CUBE_SQUARE)
-#define GST_CUBE_WHITENING_SIZE(bands, scores) \
+/* Whitening needs three matrices and two rows for a target. Components needs five more. */
+#define GST_CUBE_WORK_SIZE(bands, targets, components) \
   (sizeof (GstCubeVerdict) + \
       sizeof (double) * GST_CUBE_SQUARE * GST_CUBE_SQUARE * GST_CUBE_SQUARES (bands) * \
-          (3 * GST_CUBE_SQUARES (bands) + 2 * GST_CUBE_SQUARES (scores)))
+          ((3 + 5 * (components)) * GST_CUBE_SQUARES (bands) + 2 * GST_CUBE_SQUARES (targets) + \
+              (components)))
 
 #ifdef IN_BANDS
 #define CALIBRATES (LEVELLED || SCALED || SCREENED)

@@ -24,6 +24,7 @@ typedef enum {
   GST_CUBE_PRODUCT_MOMENTS,
   GST_CUBE_PRODUCT_TRANSFORM,
   GST_CUBE_PRODUCT_WHITENING,
+  GST_CUBE_PRODUCT_COMPONENTS,
 } GstCubeProduct;
 
 /* A wide projection takes this many bands of its source at a time, and makes up to twice as many of
@@ -77,6 +78,14 @@ typedef struct {
   gboolean pixel_planes;
 } GstCubeProgram;
 
+/* Whether it solves a statistical model, which not every target can. */
+static inline gboolean
+gst_cube_program_solves (const GstCubeProgram *program)
+{
+  return program->product == GST_CUBE_PRODUCT_WHITENING ||
+      program->product == GST_CUBE_PRODUCT_COMPONENTS;
+}
+
 /* Whether float32, which all values pass through, holds every sample of @format. Where it does not,
  * the no-data value has to be recognised before that, so load() turns it to NaN. */
 static inline gboolean
@@ -107,6 +116,7 @@ typedef struct {
   /* Unless this is 0, so many blocks share the same pixels, and go on to take more: only as many
    * teams are launched as the device runs at once. */
   guint team;
+  gboolean together; /* all its blocks wait for each other, so they must run at once */
   /* A plane is stored as [pixel / plane_tile][band][pixel % plane_tile]. */
   guint plane_tile;
   /* Or else each line has tiles of its own, of which the last overlaps the one before. */
@@ -125,7 +135,7 @@ typedef struct {
   GBytes *(*compile) (const gchar *architecture, const gchar *source, GError **error);
   /* Unless NULL, returns @tables followed by the form of @program's wide weights that it wants. */
   GBytes *(*extend_tables) (const GstCubeProgram *program, GBytes *tables);
-  gboolean whitens; /* it has that product */
+  gboolean solves; /* it takes the programs that do */
 } GstCubeTarget;
 
 extern const GstCubeTarget gst_cube_host_target;

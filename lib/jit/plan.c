@@ -168,7 +168,7 @@ is_for (const GstCubeProgram *program, const gchar *architecture)
 {
   const GstCubeTarget *target = gst_cube_target_find (architecture, NULL);
 
-  return program->product != GST_CUBE_PRODUCT_WHITENING || (target && target->whitens);
+  return !gst_cube_program_solves (program) || (target && target->solves);
 }
 
 static void

@@ -68,9 +68,9 @@ gst_cube_covariance_decompose (gdouble *matrix, gint n, gint count, gboolean whi
 }
 
 gboolean
-gst_cube_covariance_keeps_all (gdouble trace, gdouble inverse_trace)
+gst_cube_covariance_keeps_all (gdouble spread)
 {
-  return trace * inverse_trace * NEGLIGIBLE < 1;
+  return spread * NEGLIGIBLE < 1;
 }
 
 /* Replaces a square of @size, within a matrix of @n, by the inverse of its Cholesky factor. By
@@ -113,7 +113,7 @@ whiten_by_cholesky (gdouble *matrix, gint n)
     return FALSE;
   for (gint j = 0; j < n; j++)
     inverse_trace += LAPACK (cblas_ddot, j + 1, AT (matrix, 0, j), 1, AT (matrix, 0, j), 1);
-  return gst_cube_covariance_keeps_all (trace, inverse_trace);
+  return gst_cube_covariance_keeps_all (trace * inverse_trace);
 }
 
 gboolean

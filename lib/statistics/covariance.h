@@ -13,9 +13,9 @@ typedef struct {
 
 void gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix);
 
-/* Whether the traces of a covariance and of its inverse, which bound the extreme eigenvalues, prove
- * that no direction is to be dropped. */
-gboolean gst_cube_covariance_keeps_all (gdouble trace, gdouble inverse_trace);
+/* Whether no direction is to be dropped, if the largest eigenvalue is at most @spread times the
+ * least. The product of the traces of a covariance and of its inverse is such a bound. */
+gboolean gst_cube_covariance_keeps_all (gdouble spread);
 
 /* Makes @whitening a triangle V for which V V' is the pseudo-inverse. @scratch is as large. */
 gboolean gst_cube_covariance_whiten (

@@ -4,13 +4,10 @@
 #include "jit/replay.h"
 #include "jit/survey.h"
 #include "memory/resident.h"
+#include "statistics/shortcut.h"
 #include "statistics/solver.h"
-#include "statistics/whitener.h"
 
-/* With this many bands the host takes longer over a frame than the device over several. */
-#define MANY_BANDS 400
-
-/* Its programs are the transform, those of each kind of moments, and a detector's whitening. */
+/* Its programs are the transform, those of each kind of moments, and the shortcut's. */
 typedef struct {
   GstCubeSurvey survey;
   GstCubeStatistics statistics;
@@ -28,7 +25,7 @@ typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeMoments moments[2];
   GstCubeSolver *solver;
-  GstCubeWhitener whitener; /* if it has a kernel */
+  GstCubeShortcut shortcut;
   GstCubeKernel *transform;
   GstMemory *levels; /* or NULL */
   GArray *waiting;
@@ -88,13 +85,11 @@ conclude (GstCubeRunner *runner, GError **error)
 {
   const Step *step = get_step (runner);
   Runner *self = (Runner *) runner;
-  /* With no later frame to get on with, all that counts is how soon the matrix is there. */
-  gboolean urgent = runner->chain->applying, solved = FALSE;
+  gboolean urgent = runner->chain->applying, solved;
   guint64 pixels;
 
   forget (runner);
-  if (self->whitener.kernel && (step->statistics.model.bands >= MANY_BANDS || urgent) &&
-      !gst_cube_whitener_solve (&self->whitener, self->moments[0].totals,
+  if (!gst_cube_shortcut_take (&self->shortcut, self->moments, urgent,
           gst_cube_solver_get_matrix (self->solver), &solved, error))
     return FALSE;
   if (solved)
@@ -156,9 +151,6 @@ start (GstCubeRunner *runner, GError **error)
 {
   GstCubeProgram *const *programs = (GstCubeProgram **) runner->step->programs->pdata;
   const GstCubeStatistics *statistics = &get_step (runner)->statistics;
-  const GstCubeProgram *last = programs[runner->step->programs->len - 1];
-  const gchar *architecture =
-      gst_cube_device_get_architecture (gst_cube_stream_get_device (runner->run->stream));
   Runner *self = (Runner *) runner;
 
   self->waiting = g_array_new (FALSE, FALSE, sizeof (Waiting));
@@ -169,11 +161,9 @@ start (GstCubeRunner *runner, GError **error)
       : NULL;
   if (!self->solver ||
       !gst_cube_calibration_upload (
-          &statistics->calibration, runner->step->input, runner->run, &self->levels, error))
-    return FALSE;
-  if (last->product == GST_CUBE_PRODUCT_WHITENING &&
-      gst_cube_target_find (architecture, NULL)->whitens &&
-      !gst_cube_whitener_init (&self->whitener, &statistics->model, runner->run, last, error))
+          &statistics->calibration, runner->step->input, runner->run, &self->levels, error) ||
+      !gst_cube_shortcut_init (
+          &self->shortcut, &statistics->model, runner->run, runner->step->programs, error))
     return FALSE;
   for (gsize i = 0; i < get_step (runner)->kinds; i++) {
     if (!gst_cube_moments_init (
@@ -211,7 +201,7 @@ stop (GstCubeRunner *runner)
   g_clear_pointer (&self->solver, gst_cube_solver_free);
   g_clear_pointer (&self->waiting, g_array_unref);
   g_clear_pointer (&self->levels, gst_memory_unref);
-  gst_cube_whitener_clear (&self->whitener);
+  gst_cube_shortcut_clear (&self->shortcut);
   gst_cube_moments_clear (&self->moments[0]);
   gst_cube_moments_clear (&self->moments[1]);
 }
@@ -269,11 +259,8 @@ gst_cube_statistics_step_new (
     gst_cube_moments_plan (step->programs,
         background ? gst_cube_plan_get_output (background->plan) : step->input, i == 1,
         background ? none : calibration);
-  if (!background && gst_cube_model_is_detector (&statistics->model)) {
-    transform.code = g_strdup (transform.code);
-    transform.product = GST_CUBE_PRODUCT_WHITENING;
-    g_ptr_array_add (step->programs, g_memdup2 (&transform, sizeof transform));
-  }
+  if (!background)
+    gst_cube_shortcut_plan (step->programs, &statistics->model, &transform);
   if (gst_cube_calibration_is_needed (&statistics->calibration))
     step->notes = g_strdup (" * calibrates samples as it loads them\n");
   return step;

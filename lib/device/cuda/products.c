@@ -187,3 +187,13 @@ gst_cube_cuda_start_whitening (const GstCubeProgram *program, GstCubeGeometry *g
   geometry->threads = 4 * WARP;
   return start_product (program, geometry);
 }
+
+GString *
+gst_cube_cuda_start_components (const GstCubeProgram *program, GstCubeGeometry *geometry)
+{
+  geometry->width = GST_CUBE_SQUARES (program->input->bands);
+  geometry->columns = geometry->lines = geometry->team = 1;
+  geometry->threads = MOST_WARPS * WARP;
+  geometry->together = TRUE;
+  return start_product (program, geometry);
+}

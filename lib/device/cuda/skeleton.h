@@ -23,6 +23,7 @@ GString *gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCube
 GString *gst_cube_cuda_start_moments (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_transform (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_whitening (const GstCubeProgram *program, GstCubeGeometry *geometry);
-/* Either of those two products, if this says so. */
+GString *gst_cube_cuda_start_components (const GstCubeProgram *program, GstCubeGeometry *geometry);
+/* Moments or a transform, if this says so. */
 gboolean gst_cube_cuda_has_few_bands (const GstCubeProgram *program);
 GString *gst_cube_cuda_start_few (const GstCubeProgram *program, GstCubeGeometry *geometry);

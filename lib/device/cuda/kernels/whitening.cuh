@@ -5,53 +5,11 @@
  * for the targets hold -S' / C. A launch eliminates one row of squares, and a block updates one
  * square. Each block factors the pivot for itself, so that none waits for another. */
 
-constexpr int SIDE = GST_CUBE_SQUARE, DOWN = GST_CUBE_SQUARES (IN_BANDS) * SIDE;
-constexpr int ACROSS = DOWN + GST_CUBE_SQUARES (SCORES) * SIDE;
-
-struct Work {
-  GstCubeVerdict verdict;
-  double upper[DOWN][ACROSS]; /* what is left of C and S */
-  double lower[ACROSS][DOWN]; /* what the identity has become so far */
-  double inverse[DOWN][DOWN]; /* its finished rows */
-};
-
-struct Inputs {
-  const double *moments, *targets;
-  double by_count = 1 / count (), by_freedom = 1 / (count () - 1);
-
-  double count () const
-  {
-    return moments[GST_CUBE_MOMENTS_COUNT];
-  }
-
-  double shift (int band) const
-  {
-    return moments[GST_CUBE_MOMENTS_SUMS + band] * by_count;
-  }
-
-  double mean (int band) const
-  {
-    return ((const float *) (moments + GST_CUBE_MOMENTS_ORIGIN (IN_BANDS)))[band] + shift (band);
-  }
-
-  double covariance (int row, int column) const
-  {
-    return (moments[GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + column * IN_BANDS + row] -
-               shift (column) * moments[GST_CUBE_MOMENTS_SUMS + row]) *
-        by_freedom;
-  }
-
-  double target (int index, int band) const
-  {
-    return targets[(size_t) index * IN_BANDS + band] - mean (band);
-  }
-};
-
 INLINE void
 begin (Work &work, const Inputs &in, int top, int left)
 {
   if (blockIdx.x == 0 && threadIdx.x == 0)
-    work.verdict = { in.count (), 0, 0 };
+    work.verdict = { in.count () };
   UNROLL (4)
   for (int i = threadIdx.x; i < SIDE * SIDE; i += THREADS) {
     const int row = top + i % SIDE, column = left + i / SIDE;
@@ -59,7 +17,7 @@ begin (Work &work, const Inputs &in, int top, int left)
 
     if (row <= column && column < IN_BANDS)
       value = in.covariance (row, column);
-    else if (row < IN_BANDS && column >= DOWN && column < DOWN + SCORES)
+    else if (row < IN_BANDS && column >= DOWN && column < DOWN + TARGETS)
       value = in.target (column - DOWN, row);
     work.upper[row][column] = value;
   }
@@ -129,43 +87,30 @@ eliminate (Work &work, int k, int i, int j)
     to[row * pitch + lane] = sums[row];
 }
 
-INLINE double
-add_lanes (double value)
-{
-  UNROLL_FEW
-  for (int distance = 16; distance; distance /= 2)
-    value += __shfl_xor_sync (~0u, value, distance);
-  return value;
-}
+constexpr int TRIANGLE = GST_CUBE_PANELS (TARGETS) * GST_CUBE_PANEL; /* its first row */
 
-/* A warp writes a row of the matrix, as statistics/model.c would. Without DISTANCE the triangle's
+/* A warp makes a row of the matrix, as statistics/model.c would. Without DISTANCE the triangle's
  * rows only count towards the verdict. */
 INLINE void
-write_row (Work &work, const Inputs &in, double *matrix, int row)
+finish_row (Work &work, const Inputs &in, double *matrix, int row)
 {
-  const int lane = threadIdx.x % 32, band = row - SCORE_PANELS * GST_CUBE_PANEL;
-  const int count = row < SCORES ? IN_BANDS : band < 0 || band >= IN_BANDS ? 0 : band + 1;
+  const int lane = threadIdx.x % 32, band = row - TRIANGLE;
+  const int count = row < TARGETS ? IN_BANDS : band < 0 || band >= IN_BANDS ? 0 : band + 1;
   const double *weights = band < 0 ? work.lower[DOWN + row] : work.inverse[band];
-  double *cells = matrix + (size_t) row / GST_CUBE_PANEL * GST_CUBE_PANEL_SIZE (IN_BANDS) +
-      row % GST_CUBE_PANEL;
-  double offset = 0, square = 0, factor = 1;
+  double square = 0, factor = 1;
 
-  UNROLL (2)
-  for (int i = lane; i < count; i += 32) {
-    offset -= weights[i] * in.mean (i);
+  UNROLL (4)
+  for (int i = lane; i < count; i += 32)
     square += weights[i] * (band < 0 ? -in.target (row, i) : weights[i]);
-  }
-  offset = add_lanes (offset), square = add_lanes (square);
+  square = add_lanes (square);
   if (band < 0) {
     factor = square > 0 ? -1 / (DISTANCE ? sqrt (square) : square) : 0;
   } else if (count && lane == 0) {
     atomicAdd (&work.verdict.trace, in.covariance (band, band));
     atomicAdd (&work.verdict.inverse_trace, square);
   }
-  if (row >= PANELS * GST_CUBE_PANEL)
-    return;
-  for (int i = lane; i <= COLUMNS; i += 32)
-    cells[i * GST_CUBE_PANEL] = factor * (i < count ? weights[i] : i == COLUMNS ? offset : 0);
+  if (band < 0 || DISTANCE)
+    write_row (matrix, row, in, weights, count, factor);
 }
 
 extern "C" __global__ void
@@ -182,8 +127,8 @@ __launch_bounds__ (THREADS, 4) gst_cube_pass (const GstCubeArguments arguments)
     eliminate (work, k, i, j);
   } else if (arguments.origin == GST_CUBE_WHITENING_END && in.count () > IN_BANDS) {
     UNROLL_NONE
-    for (int row = blockIdx.x * WARPS + threadIdx.x / 32;
-         row < SCORE_PANELS * GST_CUBE_PANEL + COLUMNS; row += gridDim.x * WARPS)
-      write_row (work, in, (double *) arguments.output, row);
+    for (int row = blockIdx.x * WARPS + threadIdx.x / 32; row < TRIANGLE + COLUMNS;
+         row += gridDim.x * WARPS)
+      finish_row (work, in, (double *) arguments.output, row);
   }
 }
