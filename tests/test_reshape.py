@@ -68,7 +68,7 @@ def test_continuum_goes_by_wavelength(run, wavelengths):
 
 
 @each_layout
-@pytest.mark.parametrize("bands", [3, 9, 50, 129, 200, 700, 1100, 2100])
+@pytest.mark.parametrize("bands", [3, 9, 50, 129, 285, 700, 1100, 2100])
 def test_continuum_with_few_corners_and_with_many(run, layout, bands):
     rng = np.random.default_rng(0)
     x = np.linspace(0, 1, bands)

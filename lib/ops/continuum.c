@@ -93,8 +93,8 @@ add_program (GstCubeStep *step, const Order *order)
 
   /* Odd, so that threads read different banks of memory. */
   guint share = divide_up (count, sharers) | 1;
-  /* Neighbouring pixels make the runs of a planar layout's memory. */
-  guint team = step->input->layout != GST_CUBE_LAYOUT_BIP && sharers > 4 ? 256 : 128;
+  /* Planar stores that end within a sector are slow, so a team takes 32 pixels if it can. */
+  guint team = step->input->layout == GST_CUBE_LAYOUT_BIP ? 128 : CLAMP (32 * sharers, 128, 512);
   while (sizeof (gfloat) * (team + sharers + 1) * share > TILE_BYTES)
     team /= 2;
   gst_cube_source_include (serial, "ops/kernels/hull.h");
