@@ -136,6 +136,8 @@ factor_member (Fit &f, int last)
   }
 
   const double weight = 1 / pivot;
+  /* The loads above may have been widened to take in the new member's place. */
+  __syncwarp ();
   if (lane <= last) {
     s.inverse[ROW (last) + lane] = row;
     f.trial = (lane < last ? f.trial : 0) + row * (halfway * weight);
@@ -219,6 +221,7 @@ find_few_abundances (Scratch &scratch, float *samples, const double *data)
   for (int round = 0, next; (next = find_steepest (f, overlaps, taken, least)) >= 0; round++) {
     if (f.size == MOST_MEMBERS || round > 10 * MOST_MEMBERS)
       return false;
+    __syncwarp ();
     if (lane == f.size)
       f.spectrum = scratch.members[lane] = next, f.overlap = scratch.overlaps[next], f.amount = 0;
 
