@@ -193,7 +193,7 @@ gst_cube_cuda_start_components (const GstCubeProgram *program, GstCubeGeometry *
 {
   geometry->width = GST_CUBE_SQUARES (program->input->bands);
   geometry->columns = geometry->lines = geometry->team = 1;
-  geometry->threads = MOST_WARPS * WARP;
+  geometry->threads = 8 * WARP;
   geometry->together = TRUE;
   return start_product (program, geometry);
 }

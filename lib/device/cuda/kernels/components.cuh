@@ -9,6 +9,7 @@ constexpr int MOST_SQUARINGS = 24;
 /* The share that other eigenvectors may have in a matrix whose square is taken as pure. */
 constexpr double IMPURITY = 1e-8;
 
+/* It is zero past the bands. */
 struct Matrix {
   double cells[DOWN][DOWN], diagonal[DOWN];
 
@@ -28,8 +29,6 @@ struct Search : Work {
 };
 static_assert (sizeof (Search) <= GST_CUBE_WORK_SIZE (IN_BANDS, 0, 1));
 
-#define OWN_LANE ((int) threadIdx.x % 32)
-#define EACH_OF_LANE(band) UNROLL (8) for (int band = OWN_LANE; band < IN_BANDS; band += 32)
 #define EACH_OF_WARP(i, count) \
   UNROLL_NONE for (int i = blockIdx.x * WARPS + threadIdx.x / 32; i < (count); \
                    i += gridDim.x * WARPS)
@@ -42,12 +41,25 @@ meet ()
 
   __syncthreads ();
   if (threadIdx.x == 0) {
-    __threadfence ();
+    const unsigned share = blockIdx.x ? 1 : 0x80000001 - gridDim.x;
+    unsigned before, now;
 
-    const unsigned before = atomicAdd (&arrivals, blockIdx.x ? 1 : 0x80000001 - gridDim.x);
-    while ((int) (before ^ *(volatile unsigned *) &arrivals) >= 0)
-      ;
+#if __CUDA_ARCH__ >= 700
+    asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(&arrivals), "r"(share)
+                 : "memory");
+    do
+      asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(&arrivals) : "memory");
+    while ((int) (before ^ now) >= 0);
+#else
     __threadfence ();
+    before = atomicAdd (&arrivals, share);
+    do
+      now = *(volatile unsigned *) &arrivals;
+    while ((int) (before ^ now) >= 0);
+    __threadfence ();
+#endif
   }
   __syncthreads ();
 }
@@ -63,7 +75,7 @@ fill (Matrix &matrix, Function find)
 }
 
 /* Makes @left' @right, times @factor. A warp has a quarter of a square, and a part of the depth. */
-static __device__ __noinline__ void
+INLINE void
 multiply (Matrix &product, const Matrix &left, const Matrix &right, double factor)
 {
   constexpr int PARTS = WARPS / 4, DEPTH = DOWN / PARTS;
@@ -76,7 +88,7 @@ multiply (Matrix &product, const Matrix &left, const Matrix &right, double facto
     const int top = square / (DOWN / SIDE) * SIDE, side = square % (DOWN / SIDE) * SIDE;
     double sums[2][4] = {};
 
-    UNROLL (10)
+    UNROLL (18)
     for (int k = 0; k < DEPTH; k += 4) {
       const double2 a = *(const double2 *) &left.cells[part * DEPTH + t + k][top + row];
       const double2 b =
@@ -103,17 +115,7 @@ multiply (Matrix &product, const Matrix &left, const Matrix &right, double facto
   meet ();
 }
 
-/* These are the work of a warp, and give all its lanes the same. */
-template <typename Function>
-INLINE double
-add_bands (Function find)
-{
-  double sum = 0;
-
-  EACH_OF_LANE (band) sum += find (band);
-  return add_lanes (sum);
-}
-
+/* It is the work of a warp, and gives all its lanes the same. */
 INLINE int
 find_largest (const double *values)
 {
@@ -235,8 +237,7 @@ __launch_bounds__ (THREADS, 1) gst_cube_pass (const GstCubeArguments arguments)
 
   if (NOISE && search.verdict.count <= IN_BANDS)
     return;
-  fill (search.rest,
-      [&] (int row, int column) { return in.covariance (min (row, column), max (row, column)); });
+  fill (search.rest, [&] (int row, int column) { return in.covariance (row, column); });
   /* A difference holds the noise of two pixels. */
   if (NOISE)
     fill (search.basis, [&] (int row, int column) {

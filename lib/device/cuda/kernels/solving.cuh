@@ -10,45 +10,66 @@ struct alignas (16) Work {
   double inverse[DOWN][DOWN]; /* its finished rows */
 };
 
+/* Past the bands or the targets, they repeat the last. */
 struct Inputs {
   const double *moments, *targets;
   double by_count = 1 / count (), by_freedom = 1 / (count () - 1);
 
-  double count () const
+  static int limit (int band)
   {
-    return moments[GST_CUBE_MOMENTS_COUNT];
+    return min (band, IN_BANDS - 1);
   }
 
-  double shift (int band) const
+  double count () const
   {
-    return moments[GST_CUBE_MOMENTS_SUMS + band] * by_count;
+    return __ldg (moments + GST_CUBE_MOMENTS_COUNT);
+  }
+
+  double sum (int band) const
+  {
+    return __ldg (moments + GST_CUBE_MOMENTS_SUMS + limit (band));
   }
 
   double mean (int band) const
   {
-    return ((const float *) (moments + GST_CUBE_MOMENTS_ORIGIN (IN_BANDS)))[band] + shift (band);
+    return __ldg ((const float *) (moments + GST_CUBE_MOMENTS_ORIGIN (IN_BANDS)) + limit (band)) +
+        sum (band) * by_count;
   }
 
-  double covariance (int row, int column) const
+  double covariance (int a, int b) const
   {
-    return (moments[GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + column * IN_BANDS + row] -
-               shift (column) * moments[GST_CUBE_MOMENTS_SUMS + row]) *
+    const int row = limit (max (a, b)), column = limit (min (a, b));
+
+    return (__ldg (moments + GST_CUBE_MOMENTS_PRODUCTS (IN_BANDS) + row * IN_BANDS + column) -
+               sum (row) * by_count * sum (column)) *
         by_freedom;
   }
 
   double target (int index, int band) const
   {
-    return targets[(size_t) index * IN_BANDS + band] - mean (band);
+    return __ldg (targets + (size_t) min (index, TARGETS - 1) * IN_BANDS + limit (band)) -
+        mean (band);
   }
 };
 
+/* A warp goes through the bands and their padding. Being of a fixed length, with no branch, it has
+ * many loads on their way at once. */
+#define OWN_LANE ((int) threadIdx.x % 32)
+#define EACH_OF_LANE(band) \
+  UNROLL (10) for (int turn = 0, band = OWN_LANE; turn < DOWN / 32; turn++, band += 32)
+
+/* All lanes get the sum. */
+template <typename Function>
 INLINE double
-add_lanes (double value)
+add_bands (Function find)
 {
+  double sum = 0;
+
+  EACH_OF_LANE (band) sum += find (band);
   UNROLL_FEW
   for (int distance = 16; distance; distance /= 2)
-    value += __shfl_xor_sync (~0u, value, distance);
-  return value;
+    sum += __shfl_xor_sync (~0u, sum, distance);
+  return sum;
 }
 
 /* A warp makes @row give @factor times the product of the centred pixel and @count @weights. */
@@ -58,16 +79,20 @@ write_row (
 {
   double *cells = matrix + (size_t) row / GST_CUBE_PANEL * GST_CUBE_PANEL_SIZE (IN_BANDS) +
       row % GST_CUBE_PANEL;
-  double offset = 0;
+  const auto get = [&] (int band) {
+    const double weight = factor * weights[band];
 
-  UNROLL (4)
-  for (int i = threadIdx.x % 32; i < COLUMNS; i += 32) {
-    const double weight = i < count ? factor * weights[i] : 0;
+    return band < count ? weight : 0;
+  };
+  const double offset = add_bands ([&] (int band) { return -get (band) * in.mean (band); });
 
-    offset -= weight * in.mean (min (i, IN_BANDS - 1));
-    cells[i * GST_CUBE_PANEL] = weight;
+  EACH_OF_LANE (band)
+  {
+    const double weight = get (band);
+
+    if (band < COLUMNS)
+      cells[band * GST_CUBE_PANEL] = weight;
   }
-  offset = add_lanes (offset);
-  if (threadIdx.x % 32 == 0)
+  if (OWN_LANE == 0)
     cells[COLUMNS * GST_CUBE_PANEL] = offset;
 }

@@ -10,17 +10,20 @@ begin (Work &work, const Inputs &in, int top, int left)
 {
   if (blockIdx.x == 0 && threadIdx.x == 0)
     work.verdict = { in.count () };
-  UNROLL (4)
-  for (int i = threadIdx.x; i < SIDE * SIDE; i += THREADS) {
-    const int row = top + i % SIDE, column = left + i / SIDE;
-    double value = row == column;
+  const auto fill = [&] (int end, auto find) {
+    UNROLL_FEW
+    for (int done = 0; done < SIDE; done += WARPS) {
+      const int row = top + OWN_LANE, column = left + done + threadIdx.x / 32;
+      const double value = find (row, column);
 
-    if (row <= column && column < IN_BANDS)
-      value = in.covariance (row, column);
-    else if (row < IN_BANDS && column >= DOWN && column < DOWN + TARGETS)
-      value = in.target (column - DOWN, row);
-    work.upper[row][column] = value;
-  }
+      work.upper[row][column] = row < IN_BANDS && column < end ? value : row == column;
+    }
+  };
+
+  if (TARGETS && left >= DOWN)
+    fill (DOWN + TARGETS, [&] (int row, int column) { return in.target (column - DOWN, row); });
+  else
+    fill (IN_BANDS, [&] (int row, int column) { return in.covariance (row, column); });
 }
 
 /* A thread has a column of a square, which moves up a row at each step, and the first warp has the
@@ -94,18 +97,19 @@ constexpr int TRIANGLE = GST_CUBE_PANELS (TARGETS) * GST_CUBE_PANEL; /* its firs
 INLINE void
 finish_row (Work &work, const Inputs &in, double *matrix, int row)
 {
-  const int lane = threadIdx.x % 32, band = row - TRIANGLE;
+  const int band = row - TRIANGLE;
   const int count = row < TARGETS ? IN_BANDS : band < 0 || band >= IN_BANDS ? 0 : band + 1;
   const double *weights = band < 0 ? work.lower[DOWN + row] : work.inverse[band];
-  double square = 0, factor = 1;
+  const double square = add_bands ([&] (int i) {
+    const double product = weights[i] * (TARGETS && band < 0 ? -in.target (row, i) : weights[i]);
 
-  UNROLL (4)
-  for (int i = lane; i < count; i += 32)
-    square += weights[i] * (band < 0 ? -in.target (row, i) : weights[i]);
-  square = add_lanes (square);
+    return i < count ? product : 0;
+  });
+  double factor = 1;
+
   if (band < 0) {
     factor = square > 0 ? -1 / (DISTANCE ? sqrt (square) : square) : 0;
-  } else if (count && lane == 0) {
+  } else if (count && OWN_LANE == 0) {
     atomicAdd (&work.verdict.trace, in.covariance (band, band));
     atomicAdd (&work.verdict.inverse_trace, square);
   }
