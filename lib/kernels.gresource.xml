@@ -4,7 +4,6 @@
     <file>camera/kernels/rows.h</file>
     <file>camera/kernels/unpack.h</file>
     <file>device/arguments.h</file>
-    <file>device/cuda/kernels/components.cuh</file>
     <file>device/cuda/kernels/few.cuh</file>
     <file>device/cuda/kernels/interleaved.cuh</file>
     <file>device/cuda/kernels/items.cuh</file>
@@ -13,9 +12,7 @@
     <file>device/cuda/kernels/planar.cuh</file>
     <file>device/cuda/kernels/samples.cuh</file>
     <file>device/cuda/kernels/sharers.cuh</file>
-    <file>device/cuda/kernels/whitening.cuh</file>
     <file>device/cuda/kernels/wide.cuh</file>
-    <file>device/cuda/kernels/solving.cuh</file>
     <file>device/cuda/kernels/tiles.cuh</file>
     <file>device/cuda/kernels/transform.cuh</file>
     <file>device/cuda/kernels/unit.cuh</file>

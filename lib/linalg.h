@@ -7,6 +7,7 @@
 
 #define GST_CUBE_LAPACK_FUNCTIONS(F) \
   F (cblas_ddot) \
+  F (cblas_dgemm) \
   F (cblas_dsyrk) \
   F (cblas_dtrmm) \
   F (LAPACKE_dgels) \

@@ -1,4 +1,4 @@
-"""Statistics through gstcube.Ops, whose caller waits, so that a GPU solves models itself."""
+"""Statistics through gstcube.Ops, which solves each model on the calling thread."""
 
 import numpy as np
 import pytest

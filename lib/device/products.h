@@ -10,12 +10,7 @@
  *
  * Both calibrate samples as they load them. With LEVELLED they take away a dark and multiply by a
  * gain, which are in `planes`. With SCALED they multiply by a factor, and with SCREENED no-data and
- * whatever is not under a limit are NaN. Those three are parameters.
- *
- * Some devices can also make that matrix, in `output`, from moments in `input`. They work in
- * `totals`, and leave a verdict at their start. Whitening makes a detector's, for the TARGETS in
- * `planes`. Components makes that of PCA; or with NOISE, after Whitening of the differences, of
- * MNF. */
+ * whatever is not under a limit are NaN. Those three are parameters. */
 #ifndef GST_CUBE_PRODUCTS_H
 #define GST_CUBE_PRODUCTS_H
 
@@ -47,28 +42,6 @@ typedef struct {
 #define GST_CUBE_LEVELS_FACTOR 0
 #define GST_CUBE_LEVELS_LIMIT 1
 #define GST_CUBE_LEVELS_NO_DATA 2
-
-/* Whitening is launched to begin, to eliminate each row of squares, and to end, as `origin` says.
- * Its lines are the rows of squares of the bands and the targets, from that one on. */
-enum {
-  GST_CUBE_WHITENING_BEGIN,
-  GST_CUBE_WHITENING_ELIMINATE,
-  GST_CUBE_WHITENING_END
-};
-typedef struct {
-  double count;
-  double trace; /* of the covariance */
-  double inverse_trace;
-  double spread; /* the first component's variance over the last one's; infinite if it gave up */
-} GstCubeVerdict;
-#define GST_CUBE_SQUARE 32
-#define GST_CUBE_SQUARES(count) (((count) + GST_CUBE_SQUARE - 1) / GST_CUBE_SQUARE)
-/* Whitening needs three matrices and two rows for a target. Components needs five more. */
-#define GST_CUBE_WORK_SIZE(bands, targets, components) \
-  (sizeof (GstCubeVerdict) + \
-      sizeof (double) * GST_CUBE_SQUARE * GST_CUBE_SQUARE * GST_CUBE_SQUARES (bands) * \
-          ((3 + 5 * (components)) * GST_CUBE_SQUARES (bands) + 2 * GST_CUBE_SQUARES (targets) + \
-              (components)))
 
 #ifdef IN_BANDS
 #define CALIBRATES (LEVELLED || SCALED || SCREENED)

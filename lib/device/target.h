@@ -23,8 +23,6 @@ typedef enum {
   GST_CUBE_PRODUCT_NONE,
   GST_CUBE_PRODUCT_MOMENTS,
   GST_CUBE_PRODUCT_TRANSFORM,
-  GST_CUBE_PRODUCT_WHITENING,
-  GST_CUBE_PRODUCT_COMPONENTS,
 } GstCubeProduct;
 
 /* A wide projection takes this many bands of its source at a time, and makes up to twice as many of
@@ -32,8 +30,7 @@ typedef enum {
 #define GST_CUBE_STAGED 32
 #define GST_CUBE_WIDEST_PRODUCT 64
 
-/* Where its weights are among the wide words: rows of @tile numbers under 2, in groups of so many.
- */
+/* Where its weights are in the wide words: rows of @tile numbers under 2, in groups of so many. */
 #define GST_CUBE_WIDE_ROWS 16
 typedef struct {
   gsize offset;
@@ -78,14 +75,6 @@ typedef struct {
   gboolean pixel_planes;
 } GstCubeProgram;
 
-/* Whether it solves a statistical model, which not every target can. */
-static inline gboolean
-gst_cube_program_solves (const GstCubeProgram *program)
-{
-  return program->product == GST_CUBE_PRODUCT_WHITENING ||
-      program->product == GST_CUBE_PRODUCT_COMPONENTS;
-}
-
 /* Whether float32, which all values pass through, holds every sample of @format. Where it does not,
  * the no-data value has to be recognised before that, so load() turns it to NaN. */
 static inline gboolean
@@ -116,7 +105,6 @@ typedef struct {
   /* Unless this is 0, so many blocks share the same pixels, and go on to take more: only as many
    * teams are launched as the device runs at once. */
   guint team;
-  gboolean together; /* all its blocks wait for each other, so they must run at once */
   /* A plane is stored as [pixel / plane_tile][band][pixel % plane_tile]. */
   guint plane_tile;
   /* Or else each line has tiles of its own, of which the last overlaps the one before. */
@@ -135,7 +123,6 @@ typedef struct {
   GBytes *(*compile) (const gchar *architecture, const gchar *source, GError **error);
   /* Unless NULL, returns @tables followed by the form of @program's wide weights that it wants. */
   GBytes *(*extend_tables) (const GstCubeProgram *program, GBytes *tables);
-  gboolean solves; /* it takes the programs that do */
 } GstCubeTarget;
 
 extern const GstCubeTarget gst_cube_host_target;

@@ -163,14 +163,6 @@ gst_cube_plan_get_steps (GstCubePlan *plan)
   return plan->lowered.steps;
 }
 
-static gboolean
-is_for (const GstCubeProgram *program, const gchar *architecture)
-{
-  const GstCubeTarget *target = gst_cube_target_find (architecture, NULL);
-
-  return !gst_cube_program_solves (program) || (target && target->solves);
-}
-
 static void
 describe (GString *text, const gchar *side, const GstCubeInfo *info)
 {
@@ -206,9 +198,6 @@ gst_cube_plan_explain (GstCubePlan *plan, const gchar *architecture, GError **er
     describe (text, "output", step->output);
     g_string_append_printf (text, "%s */\n", step->notes ? step->notes : "");
     for (guint k = 0; k < step->programs->len; k++) {
-      if (!is_for (step->programs->pdata[k], architecture))
-        continue;
-
       g_autofree gchar *source =
           target->specialise (architecture, step->programs->pdata[k], &geometry);
       g_string_append_printf (text, "%s\n", source);
@@ -244,10 +233,7 @@ gst_cube_plan_compile_ahead (GstCubePlan *plan, guint count, const gchar *archit
 
   for (guint i = 0; i < MIN (count, plan->lowered.steps->len); i++) {
     const GstCubeStep *step = plan->lowered.steps->pdata[i];
-    for (guint k = 0; k < step->programs->len; k++) {
-      if (is_for (step->programs->pdata[k], architecture))
-        g_ptr_array_add (programs, step->programs->pdata[k]);
-    }
+    g_ptr_array_extend (programs, step->programs, NULL, NULL);
   }
   if (programs->len > 1)
     gst_cube_parallel_for (
@@ -272,9 +258,6 @@ gst_cube_plan_compile (GstCubePlan *plan, const gchar *architecture, GError **er
     if (step->klass->compile && !step->klass->compile (step, architecture, error))
       return FALSE;
     for (guint k = 0; k < step->programs->len; k++) {
-      if (!is_for (step->programs->pdata[k], architecture))
-        continue;
-
       g_autoptr (GBytes) binary =
           gst_cube_cache_get (architecture, step->programs->pdata[k], &geometry, &compiled, error);
       if (!binary)

@@ -2,6 +2,7 @@
 
 #include "device/products.h"
 #include "linalg.h"
+#include "parallel.h"
 
 #include <math.h>
 
@@ -9,23 +10,46 @@
 #define NEGLIGIBLE 1e-10
 /* Bands that LAPACK factors at once. */
 #define LEAF 16
+/* Columns for each thread, and the fewest of a square that is worth several. */
+#define SHARE 32
+#define LARGE 400
 
 #define AT(matrix, row, column) ((matrix) + (gsize) (column) *n + (row))
 
-void
-gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix)
+static gsize
+choose_share (gint size)
 {
+  return size >= LARGE ? SHARE : size;
+}
+
+typedef struct {
+  const GstCubeCovariance *covariance;
+  gdouble *matrix;
+} Writing;
+
+static void
+write_columns (gsize first, gsize end, gconstpointer data)
+{
+  const GstCubeCovariance *covariance = ((const Writing *) data)->covariance;
+  gdouble *matrix = ((const Writing *) data)->matrix;
   gsize n = covariance->bands;
   const gdouble *sums = covariance->moments + GST_CUBE_MOMENTS_SUMS;
   const gdouble *products = covariance->moments + GST_CUBE_MOMENTS_PRODUCTS (n);
   gdouble count = covariance->moments[GST_CUBE_MOMENTS_COUNT];
   gdouble factor = covariance->factor / (count - 1);
 
-  for (gsize j = 0; j < n; j++) {
+  for (gsize j = first; j < end; j++) {
     gdouble mean = sums[j] / count;
     for (gsize i = 0; i <= j; i++)
       *AT (matrix, i, j) = (*AT (products, i, j) - mean * sums[i]) * factor;
   }
+}
+
+void
+gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix)
+{
+  gst_cube_parallel_for (covariance->bands, choose_share (covariance->bands), write_columns,
+      &(Writing){ covariance, matrix });
 }
 
 /* Bisection finds a few eigenvectors in a fraction of the time of all. */
@@ -67,10 +91,56 @@ gst_cube_covariance_decompose (gdouble *matrix, gint n, gint count, gboolean whi
   return TRUE;
 }
 
-gboolean
-gst_cube_covariance_keeps_all (gdouble spread)
+/* A square in two parts along its diagonal, and the corner above the second. */
+typedef struct {
+  gdouble *first;
+  gdouble *corner;
+  gdouble *second;
+  gint rows;
+  gint columns;
+  gint n;
+} Halves;
+
+static void
+factor_corner (gsize start, gsize end, gconstpointer data)
 {
-  return spread * NEGLIGIBLE < 1;
+  const Halves *h = data;
+  gint n = h->n;
+
+  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, h->rows,
+      (gint) (end - start), 1, h->first, n, AT (h->corner, 0, start), n);
+}
+
+static void
+reduce_second (gsize start, gsize end, gconstpointer data)
+{
+  const Halves *h = data;
+  gint n = h->n, width = (gint) (end - start);
+  const gdouble *own = AT (h->corner, 0, start);
+
+  LAPACK (cblas_dgemm, CblasColMajor, CblasTrans, CblasNoTrans, (gint) start, width, h->rows, -1,
+      h->corner, n, own, n, 1, AT (h->second, 0, start), n);
+  LAPACK (cblas_dsyrk, CblasColMajor, CblasUpper, CblasTrans, width, h->rows, -1, own, n, 1,
+      AT (h->second, start, start), n);
+}
+
+static void
+divide_by_first (gsize start, gsize end, gconstpointer data)
+{
+  const Halves *h = data;
+  gint n = h->n;
+
+  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, h->rows,
+      (gint) (end - start), -1, h->first, n, AT (h->corner, 0, start), n);
+}
+
+static void
+divide_by_second (gsize start, gsize end, gconstpointer data)
+{
+  const Halves *h = data;
+
+  LAPACK (cblas_dtrmm, CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit,
+      (gint) (end - start), h->columns, 1, h->second, h->n, h->corner + start, h->n);
 }
 
 /* Replaces a square of @size, within a matrix of @n, by the inverse of its Cholesky factor. By
@@ -84,24 +154,22 @@ invert_factor (gdouble *first, gint size, gint n)
         LAPACK (LAPACKE_dtrtri_work, LAPACK_COL_MAJOR, 'U', 'N', size, first, n) == 0;
 
   gint rows = (size / LEAF + 1) / 2 * LEAF, columns = size - rows;
-  gdouble *corner = AT (first, 0, rows), *second = AT (first, rows, rows);
+  const Halves h = { first, AT (first, 0, rows), AT (first, rows, rows), rows, columns, n };
+  gsize share = choose_share (size);
 
   if (!invert_factor (first, rows, n))
     return FALSE;
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, rows,
-      columns, 1, first, n, corner, n);
-  LAPACK (cblas_dsyrk, CblasColMajor, CblasUpper, CblasTrans, columns, rows, -1, corner, n, 1,
-      second, n);
-  if (!invert_factor (second, columns, n))
+  gst_cube_parallel_for (columns, share, factor_corner, &h);
+  gst_cube_parallel_for (columns, share, reduce_second, &h);
+  if (!invert_factor (h.second, columns, n))
     return FALSE;
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, rows,
-      columns, 1, second, n, corner, n);
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, rows,
-      columns, -1, first, n, corner, n);
+  gst_cube_parallel_for (columns, share, divide_by_first, &h);
+  gst_cube_parallel_for (rows, share, divide_by_second, &h);
   return TRUE;
 }
 
-/* Far quicker than eigenvectors, but only if no direction is to be dropped. */
+/* Far quicker than eigenvectors, but only if no direction is to be dropped. The product of the
+ * traces bounds the ratio of the largest eigenvalue to the least. */
 static gboolean
 whiten_by_cholesky (gdouble *matrix, gint n)
 {
@@ -113,7 +181,7 @@ whiten_by_cholesky (gdouble *matrix, gint n)
     return FALSE;
   for (gint j = 0; j < n; j++)
     inverse_trace += LAPACK (cblas_ddot, j + 1, AT (matrix, 0, j), 1, AT (matrix, 0, j), 1);
-  return gst_cube_covariance_keeps_all (trace * inverse_trace);
+  return trace * inverse_trace * NEGLIGIBLE < 1;
 }
 
 gboolean

@@ -13,10 +13,6 @@ typedef struct {
 
 void gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix);
 
-/* Whether no direction is to be dropped, if the largest eigenvalue is at most @spread times the
- * least. The product of the traces of a covariance and of its inverse is such a bound. */
-gboolean gst_cube_covariance_keeps_all (gdouble spread);
-
 /* Makes @whitening a triangle V for which V V' is the pseudo-inverse. @scratch is as large. */
 gboolean gst_cube_covariance_whiten (
     const GstCubeCovariance *covariance, gdouble *whitening, gdouble *scratch);

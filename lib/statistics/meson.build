@@ -4,7 +4,6 @@ lib_sources += files(
   'covariance.c',
   'model.c',
   'moments.c',
-  'shortcut.c',
   'solver.c',
   'step.c',
 )

@@ -12,12 +12,6 @@
 #define SHARE 4000000
 
 gboolean
-gst_cube_model_is_detector (const GstCubeModel *model)
-{
-  return model->method != GST_CUBE_METHOD_PCA && model->method != GST_CUBE_METHOD_MNF;
-}
-
-gboolean
 gst_cube_model_has_distance (const GstCubeModel *model)
 {
   return model->method == GST_CUBE_METHOD_RX || model->method == GST_CUBE_METHOD_ACE;

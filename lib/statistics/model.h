@@ -19,8 +19,6 @@ typedef struct {
   gdouble *targets; /* [target][band] */
 } GstCubeModel;
 
-/* Whether it is RX, MF or ACE. */
-gboolean gst_cube_model_is_detector (const GstCubeModel *model);
 gboolean gst_cube_model_has_distance (const GstCubeModel *model);
 /* These are of the matrix. */
 guint gst_cube_model_count_panels (const GstCubeModel *model);

@@ -4,10 +4,9 @@
 #include "jit/replay.h"
 #include "jit/survey.h"
 #include "memory/resident.h"
-#include "statistics/shortcut.h"
 #include "statistics/solver.h"
 
-/* Its programs are the transform, those of each kind of moments, and the shortcut's. */
+/* Its programs are the transform, then those of each kind of moments. */
 typedef struct {
   GstCubeSurvey survey;
   GstCubeStatistics statistics;
@@ -25,7 +24,6 @@ typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeMoments moments[2];
   GstCubeSolver *solver;
-  GstCubeShortcut shortcut;
   GstCubeKernel *transform;
   GstMemory *levels; /* or NULL */
   GArray *waiting;
@@ -85,20 +83,14 @@ conclude (GstCubeRunner *runner, GError **error)
 {
   const Step *step = get_step (runner);
   Runner *self = (Runner *) runner;
-  gboolean urgent = runner->chain->applying, solved;
   guint64 pixels;
 
   forget (runner);
-  if (!gst_cube_shortcut_take (&self->shortcut, self->moments, urgent,
-          gst_cube_solver_get_matrix (self->solver), &solved, error))
-    return FALSE;
-  if (solved)
-    return TRUE;
   if (!gst_cube_solver_fetch (
           self->solver, self->moments, step->kinds, runner->run->stream, &pixels, error))
     return FALSE;
   if (pixels >= gst_cube_model_get_pixels_needed (&step->statistics.model))
-    return gst_cube_solver_start (self->solver, urgent, error);
+    return gst_cube_solver_start (self->solver, runner->chain->applying, error);
   /* A gap in the data leaves the statistics of the window before it in use. */
   return self->survey.concluded || refuse_few_pixels (step, pixels, error);
 }
@@ -161,9 +153,7 @@ start (GstCubeRunner *runner, GError **error)
       : NULL;
   if (!self->solver ||
       !gst_cube_calibration_upload (
-          &statistics->calibration, runner->step->input, runner->run, &self->levels, error) ||
-      !gst_cube_shortcut_init (
-          &self->shortcut, &statistics->model, runner->run, runner->step->programs, error))
+          &statistics->calibration, runner->step->input, runner->run, &self->levels, error))
     return FALSE;
   for (gsize i = 0; i < get_step (runner)->kinds; i++) {
     if (!gst_cube_moments_init (
@@ -201,7 +191,6 @@ stop (GstCubeRunner *runner)
   g_clear_pointer (&self->solver, gst_cube_solver_free);
   g_clear_pointer (&self->waiting, g_array_unref);
   g_clear_pointer (&self->levels, gst_memory_unref);
-  gst_cube_shortcut_clear (&self->shortcut);
   gst_cube_moments_clear (&self->moments[0]);
   gst_cube_moments_clear (&self->moments[1]);
 }
@@ -259,8 +248,6 @@ gst_cube_statistics_step_new (
     gst_cube_moments_plan (step->programs,
         background ? gst_cube_plan_get_output (background->plan) : step->input, i == 1,
         background ? none : calibration);
-  if (!background)
-    gst_cube_shortcut_plan (step->programs, &statistics->model, &transform);
   if (gst_cube_calibration_is_needed (&statistics->calibration))
     step->notes = g_strdup (" * calibrates samples as it loads them\n");
   return step;

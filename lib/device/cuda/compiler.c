@@ -182,4 +182,4 @@ compile (const gchar *architecture, const gchar *source, GError **error)
 }
 
 const GstCubeTarget gst_cube_cuda_target = { gst_cube_cuda_specialise, identify, compile,
-  gst_cube_cuda_add_halves, .solves = TRUE };
+  gst_cube_cuda_add_halves };

@@ -56,9 +56,6 @@ ENTRY (cuFuncGetAttribute, , (int *, CUfunction_attribute, CUfunction))
 ENTRY (cuFuncSetAttribute, , (CUfunction, CUfunction_attribute, int) )
 ENTRY (
     cuOccupancyMaxPotentialBlockSize, , (int *, int *, CUfunction, size_t (*) (int), size_t, int) )
-ENTRY (cuLaunchCooperativeKernel, ,
-    (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,
-        void **) )
 ENTRY (cuLaunchKernel, ,
     (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,
         void **, void **) )

@@ -74,9 +74,6 @@ kernel_launch (GstCubeDevice *device, gpointer data, gpointer stream,
 
   if (geometry->team)
     blocks = CLAMP (kernel->multiprocessors / geometry->team, 1, blocks) * geometry->team;
-  if (geometry->together)
-    return CU (device, error, cuLaunchCooperativeKernel, kernel->function, blocks, 1, 1,
-        geometry->threads, 1, 1, geometry->shared_bytes, stream, parameters);
   return CU (device, error, cuLaunchKernel, kernel->function, blocks, 1, 1, geometry->threads, 1, 1,
       geometry->shared_bytes, stream, parameters, NULL);
 }

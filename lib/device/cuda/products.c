@@ -178,22 +178,3 @@ gst_cube_cuda_start_few (const GstCubeProgram *program, GstCubeGeometry *geometr
   gst_cube_source_define (source, "MOMENTS", program->product == GST_CUBE_PRODUCT_MOMENTS);
   return source;
 }
-
-GString *
-gst_cube_cuda_start_whitening (const GstCubeProgram *program, GstCubeGeometry *geometry)
-{
-  geometry->width = GST_CUBE_SQUARES (program->input->bands);
-  geometry->columns = geometry->lines = 1;
-  geometry->threads = 4 * WARP;
-  return start_product (program, geometry);
-}
-
-GString *
-gst_cube_cuda_start_components (const GstCubeProgram *program, GstCubeGeometry *geometry)
-{
-  geometry->width = GST_CUBE_SQUARES (program->input->bands);
-  geometry->columns = geometry->lines = geometry->team = 1;
-  geometry->threads = 8 * WARP;
-  geometry->together = TRUE;
-  return start_product (program, geometry);
-}

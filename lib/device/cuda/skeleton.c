@@ -29,10 +29,6 @@ typedef struct {
 static Skeleton
 choose_skeleton (const GstCubeProgram *program)
 {
-  if (program->product == GST_CUBE_PRODUCT_WHITENING)
-    return (Skeleton){ gst_cube_cuda_start_whitening, "device/cuda/kernels/whitening.cuh" };
-  if (program->product == GST_CUBE_PRODUCT_COMPONENTS)
-    return (Skeleton){ gst_cube_cuda_start_components, "device/cuda/kernels/components.cuh" };
   if (program->product && gst_cube_cuda_has_few_bands (program))
     return (Skeleton){ gst_cube_cuda_start_few, "device/cuda/kernels/few.cuh" };
   if (program->product == GST_CUBE_PRODUCT_MOMENTS)
@@ -90,8 +86,6 @@ gst_cube_cuda_specialise (
   gst_cube_source_include (source, "device/cuda/kernels/lanes.cuh");
   gst_cube_source_include (source,
       program->product ? "device/cuda/kernels/tiles.cuh" : "device/cuda/kernels/samples.cuh");
-  if (gst_cube_program_solves (program))
-    gst_cube_source_include (source, "device/cuda/kernels/solving.cuh");
   if (!program->product && !program->items)
     gst_cube_source_include (source, "device/cuda/kernels/sharers.cuh");
   if (program->wide_weights)

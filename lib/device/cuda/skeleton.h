@@ -22,8 +22,6 @@ GString *gst_cube_cuda_start_planar (const GstCubeProgram *program, GstCubeGeome
 GString *gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_moments (const GstCubeProgram *program, GstCubeGeometry *geometry);
 GString *gst_cube_cuda_start_transform (const GstCubeProgram *program, GstCubeGeometry *geometry);
-GString *gst_cube_cuda_start_whitening (const GstCubeProgram *program, GstCubeGeometry *geometry);
-GString *gst_cube_cuda_start_components (const GstCubeProgram *program, GstCubeGeometry *geometry);
 /* Moments or a transform, if this says so. */
 gboolean gst_cube_cuda_has_few_bands (const GstCubeProgram *program);
 GString *gst_cube_cuda_start_few (const GstCubeProgram *program, GstCubeGeometry *geometry);
