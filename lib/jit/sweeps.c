@@ -14,6 +14,13 @@ is_sum (const GstCubeNode *node)
   return node->kind == GST_CUBE_NODE_PROJECT || node->kind == GST_CUBE_NODE_SUM;
 }
 
+/* Of a narrow projection's rows of weights, which a GPU loads two at a time. */
+static guint
+get_pitch (const GstCubeNode *node)
+{
+  return node->bands > 1 ? GST_ROUND_UP_2 (node->bands) : 1;
+}
+
 static void
 declare_array (GstCubeCodeWriter *writer, const GstCubeNode *node)
 {
@@ -41,10 +48,10 @@ gst_cube_loop_begin (const GstCubeLoop *loop)
 
     declare_array (loop->writer, node);
     if (node->kind == GST_CUBE_NODE_PROJECT) {
-      gsize count = (gsize) (sweep->length + 1) * bands;
-      GstCubeWord *words = gst_cube_code_reserve (loop->writer, count, &offset);
-      for (gsize k = 0; k < count; k++)
-        words[k].number = (gfloat) node->numbers[k];
+      gsize rows = (gsize) sweep->length + 1, pitch = get_pitch (node);
+      GstCubeWord *words = gst_cube_code_reserve (loop->writer, rows * pitch, &offset);
+      for (gsize k = 0; k < rows * bands; k++)
+        words[k / bands * pitch + k % bands].number = (gfloat) node->numbers[k];
       PRINT (loop->scope, "const int weights%u = %u;", id, offset);
     }
     if (is_sum (node)) {
@@ -88,7 +95,7 @@ gst_cube_loop_end (const GstCubeLoop *loop)
 
     if (node->kind == GST_CUBE_NODE_PROJECT)
       PRINT (loop->scope, "accumulate (at, a%u, %u, splat (1), weights%u + %u);", id, node->bands,
-          id, loop->sweep->length * node->bands);
+          id, loop->sweep->length * get_pitch (node));
     else if (node->kind == GST_CUBE_NODE_BEST)
       PRINT (loop->scope, "a%u[0] = s%u.value + s%u.spoilt;", id, id, id);
     else if (node->kind == GST_CUBE_NODE_CALL)
@@ -114,8 +121,8 @@ gst_cube_loop_write_step (const GstCubeLoop *loop, GstCubeScope *step)
     else if (sweep->tiled)
       PRINT (step, "s%u[0] = fresh ? s%u[0] + v%u : s%u[0];", id, id, value, id);
     else if (node->kind == GST_CUBE_NODE_PROJECT)
-      PRINT (
-          step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, count, value, id, count);
+      PRINT (step, "accumulate (at, s%u, %u, v%u, weights%u + b * %u);", id, count, value, id,
+          get_pitch (node));
     else if (node->kind == GST_CUBE_NODE_SUM)
       PRINT (step, "s%u[0] = s%u[0] + v%u;", id, id, value);
     else if (node->kind == GST_CUBE_NODE_BEST)

@@ -6,6 +6,8 @@
 #define MOST_RUNS 4
 /* Tiles of more than this are not shared by lanes. */
 #define SMALL_TILE (32 << 10)
+/* Every warp reads all the weights, and the constant cache holds only so many. */
+#define CACHED_WORDS 512
 /* With no more than this for each thread, starting blocks would take longer than running them. */
 #define TINY_PITCH 16
 
@@ -61,6 +63,24 @@ choose_pitches (const GstCubeProgram *program, gsize room)
   if (!fit_pixels (program, &pitches, room))
     pitches.in = 0;
   return pitches;
+}
+
+/* Lanes share the loads of per-column references, and of weights. */
+static void
+choose_lanes (GstCubeDivision *d, gsize tile_bytes, gsize room)
+{
+  const GstCubeProgram *program = d->program;
+  gboolean many_weights =
+      program->gathers && program->table_words > CACHED_WORDS && !program->pixel_planes;
+  gboolean columns = program->column_planes && (program->gathers || !program->shared_bands);
+
+  /* A block that has a multiprocessor to itself leaves it idle while it fetches. */
+  if (program->table_words * 10 < tile_bytes)
+    room /= 2;
+  while ((many_weights || columns) && d->lanes < MOST_LANES &&
+      2 * tile_bytes * d->lanes <= (many_weights && d->lanes == 1 ? room : SMALL_TILE) &&
+      gst_cube_division_fits_lanes (d, 2 * d->lanes) && gst_cube_division_fills_gpu (d))
+    d->lanes *= 2;
 }
 
 static guint
@@ -150,10 +170,8 @@ gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry 
   gboolean shares_columns = !program->wide_weights && program->column_planes &&
       program->input->height > 1 && geometry->width <= G_MAXINT / 256;
 
-  while (shares_columns && pixels == WARP && d.lanes < MOST_LANES &&
-      2 * pitch * WARP * d.lanes <= SMALL_TILE && gst_cube_division_fits_lanes (&d, 2 * d.lanes) &&
-      gst_cube_division_fills_gpu (&d) && (program->gathers || !program->shared_bands))
-    d.lanes *= 2;
+  if (pixels == WARP && (shares_columns || !program->column_planes))
+    choose_lanes (&d, pitch * WARP, room);
   d.registers = choose_registers (&d);
   d.bands_at_once = d.lanes > 1 || d.registers <= 32 ? 8 : 16;
   choose_sharers (&d, pitch * pixels * d.lanes, limit);

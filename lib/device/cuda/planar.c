@@ -42,8 +42,11 @@ divide (const GstCubeProgram *program)
   while (d.lanes > 1 && !gst_cube_division_fills_gpu (&d))
     d.lanes /= 2;
   d.warps = CLAMP ((program->wide_weights ? 4 : 8) / d.sharers, 1, 4);
+  /* As many as the registers hold, where an odd width gives each sample one to itself. */
   if (d.lanes == 1)
     d.bands_at_once = program->wide_weights ? 32 : 16;
+  else if (d.lanes == MOST_LANES && program->input->width % 2 != 0)
+    d.bands_at_once = 6;
   else if (d.sharers == 1 && d.lanes * program->step_cost <= DEAR_STEP)
     d.bands_at_once = 16;
   return d;
