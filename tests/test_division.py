@@ -22,6 +22,7 @@ CHAINS = {
     "snv": f"{CALIBRATE} | snv | convert(format=S16, scale=1000)",
     "sam": JOBS["sam"],
     "sort": JOBS["sort"],
+    "uncalibrated": "linear(weights.csv) | math(x*x)",
     "resample": f"{CALIBRATE} | resample(410..960, step=13)",
 }
 
@@ -34,7 +35,13 @@ def check_top(run, cube, ops, height, lines=None):
 
 @pytest.mark.parametrize(
     ("shape", "format"),
-    [((37, 301, 25), "U8"), ((11, 258, 138), "U16"), ((5, 132, 285), "F32"), ((9, 35, 978), "F32")],
+    [
+        ((37, 301, 25), "U8"),
+        ((11, 258, 138), "U16"),
+        ((5, 132, 285), "F32"),
+        ((9, 35, 978), "F32"),
+        ((7, 37, 978), "U16"),
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("name", CHAINS)
