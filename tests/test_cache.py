@@ -1,5 +1,6 @@
 """Compiled kernels are kept on disk, and what is only data compiles nothing."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -78,3 +79,16 @@ def test_processes_share_a_cache():
 def test_cache_that_cannot_be_written_is_no_error():
     Path("cache").write_text("a file, where the folder should be")
     assert compiles_in_new_process(scene()) == 1
+
+
+def test_cache_that_cannot_be_written_costs_a_process_each_compile_once():
+    def count(run):
+        return cubes.play(run, scene(), "rx")[1].counters["last"]["compiles"]
+
+    with new_process() as run:
+        kernels = count(run)
+    shutil.rmtree("cache")
+    Path("cache").write_text("a file, where the folder should be")
+    with new_process() as run:
+        assert [count(run), count(run)] == [kernels, 0]
+    assert kernels > 1

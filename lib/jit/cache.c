@@ -9,6 +9,10 @@
 
 #define HASH_LENGTH 64
 
+/* The binaries of entries that could not be written, by name. */
+static GHashTable *unwritten;
+G_LOCK_DEFINE_STATIC (unwritten);
+
 static gchar *
 hash (const gchar *text, gconstpointer data, gsize size)
 {
@@ -34,7 +38,27 @@ read_entry (const gchar *path, const gchar *name)
       : NULL;
 }
 
-/* A cache that cannot be written only costs time. */
+static GBytes *
+recall (const gchar *name)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&G_LOCK_NAME (unwritten));
+  GBytes *binary = unwritten ? g_hash_table_lookup (unwritten, name) : NULL;
+
+  return binary ? g_bytes_ref (binary) : NULL;
+}
+
+static void
+remember (const gchar *name, GBytes *binary)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&G_LOCK_NAME (unwritten));
+
+  if (!unwritten)
+    unwritten =
+        g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref);
+  g_hash_table_insert (unwritten, g_strdup (name), g_bytes_ref (binary));
+}
+
+/* A cache that cannot be written only costs the next process time. */
 static void
 write_entry (const gchar *path, const gchar *name, GBytes *binary)
 {
@@ -45,9 +69,11 @@ write_entry (const gchar *path, const gchar *name, GBytes *binary)
 
   g_string_append_len (entry, g_bytes_get_data (binary, NULL), (gssize) g_bytes_get_size (binary));
   (void) g_mkdir_with_parents (folder, 0700);
-  if (!g_file_set_contents_full (
+  if (g_file_set_contents_full (
           path, entry->str, (gssize) entry->len, G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
-    g_info ("A kernel is not cached: %s", error->message);
+    return;
+  g_info ("A kernel is not cached: %s", error->message);
+  remember (name, binary);
 }
 
 static void
@@ -77,6 +103,8 @@ gst_cube_cache_make (const GstCubeRecipe *recipe, gboolean *compiled, GError **e
   g_autofree gchar *path = g_build_filename (g_get_user_cache_dir (), "gstcube", name, NULL);
   GBytes *binary = name ? read_entry (path, name) : NULL;
 
+  if (name && !binary)
+    binary = recall (name);
   *compiled = binary == NULL;
   if (binary)
     return binary;
