@@ -170,9 +170,9 @@ gst_cube_solver_start (GstCubeSolver *solver, gboolean here, GError **error)
   g_queue_push_tail (&solver->jobs, job);
   g_clear_pointer (&job->uploaded, gst_cube_event_unref);
   job->running = TRUE;
-  /* With no thread to be had, the job would stay queued, and the stream would wait for ever. */
   if (here)
     solve (job, solver);
+  /* With no thread to be had, the job would stay queued, and the stream would wait for ever. */
   else if (!g_thread_pool_push (solver->threads, job, error) ||
       !gst_cube_backend (device)->stream_call (
           device, gst_cube_stream_get_handle (solver->stream), await, job, error))

@@ -89,8 +89,10 @@ conclude (GstCubeRunner *runner, GError **error)
   if (!gst_cube_solver_fetch (
           self->solver, self->moments, step->kinds, runner->run->stream, &pixels, error))
     return FALSE;
+  /* Only a stream has later frames to get on with meanwhile. */
   if (pixels >= gst_cube_model_get_pixels_needed (&step->statistics.model))
-    return gst_cube_solver_start (self->solver, runner->chain->applying, error);
+    return gst_cube_solver_start (
+        self->solver, runner->chain->applying || step->statistics.background, error);
   /* A gap in the data leaves the statistics of the window before it in use. */
   return self->survey.concluded || refuse_few_pixels (step, pixels, error);
 }
