@@ -165,6 +165,29 @@ def test_calibration_as_samples_are_loaded(run, op, shape, format, layout):
     assert passes(ops) == 1 + (op == "ace")
 
 
+@pytest.mark.parametrize(
+    ("op", "width", "bands", "layout", "references"),
+    [
+        ("mnf", 9, 7, "bil", "dark=dark.hdr"),
+        ("rx", 9, 8, "bip", "dark=dark.hdr, per=band"),
+        ("mnf", 17, 16, "bip", "exposure-ratio=2.5"),
+        ("rx", 16, 23, "bil", "dark=dark.hdr, reflectance=0.5"),
+        ("pca", 3, 33, "bip", "dark=dark.hdr"),
+        ("mnf", 2, 4, "bil", "dark=dark.hdr"),
+    ],
+)
+def test_calibration_of_narrow_lines(run, op, width, bands, layout, references):
+    window = 400 // width
+    scan = cubes.scene((2 * window + 3, width, bands), layout=layout, spectra=18)
+    scan = replace(cubes.with_samples(scan, [((1, -1, -1), 1)]), no_data=1)
+    before = f"calibrate(white=white.hdr, {references})"
+    calibrated = reference.apply(before, scan).samples
+    result = process(run, scan, f"{before} | {stage(op, f'window={window}')}", "lines=1")
+    assert_close(result, by_window(op, calibrated, window))
+    run(holding_nothing(f"{before} | {stage(op)}"))
+    assert_close(envi.read("out.hdr")[0], score(op, calibrated))
+
+
 def test_scale_and_no_data_as_samples_are_loaded(run):
     cube = reflectance()
     stored = (cube.samples * 10000).astype(np.int16)
@@ -183,6 +206,15 @@ def test_each_image_is_calibrated_by_its_own_exposure(run):
     result = process(run, "in*.hdr", f"{CALIBRATE} | pca(3)", "lines=5")
     assert_close(result, np.concatenate([scores, scores / 8]))
     assert passes(f"{CALIBRATE} | pca(3)", "in0.hdr") == 1
+
+
+def test_references_that_the_products_apply_are_data(run):
+    for seed in range(2):
+        scan = cubes.scene(SHAPE, seed=seed)
+        before = f"{CALIBRATE[:-1]}, exposure-ratio={1 + seed}, saturation={65000 + seed})"
+        output, played = cubes.play(run, scan, f"{before} | pca(3)")
+        assert_close(output.samples, score("pca", reference.apply(before, scan).samples))
+    assert played.counters["last"]["compiles"] == 0
 
 
 @pytest.mark.parametrize("bands", [24, 40])
@@ -382,6 +414,16 @@ def test_components_and_scores_share_a_background(run):
     )
 
 
+def test_each_background_takes_the_frames_scale(run):
+    """So little of this one has data that its units cannot be checked."""
+    frames, belt = ((reflectance(seed=seed).samples * 10000).astype(np.int16) for seed in (1, 0))
+    masked = np.pad(belt[:3], [(0, 97), (0, 0), (0, 0)], constant_values=-9999)
+    cubes.write("belt.hdr", Cube(masked, "S16", no_data=-9999))
+    ops = "pca(3, background=belt.hdr) | rx(background=belt.hdr)"
+    result = process(run, Cube(frames, "S16", scale=10000), ops)
+    assert_close(result, score("rx", *(score("pca", s, belt[:3]) for s in (frames, belt[:3]))))
+
+
 def test_background_is_not_calibrated_twice(run):
     cubes.write("belt.hdr", reflectance())
     assert "raw scan" in failure(run, cubes.scene(SHAPE), f"{CALIBRATE} | rx(background=belt.hdr)")
@@ -528,6 +570,8 @@ def test_against_spectral_python(run, data):
         ("mf", 16, "bil", "sm_120"),
         ("mnf", 70, "bil", "sm_80"),
         ("pca", 285, "bsq", "sm_75"),
+        ("ace", 31, "bil", "sm_75"),
+        ("mnf", 7, "bil", "sm_80"),
     ],
 )
 def test_nvrtc_compiles(op, bands, layout, architecture):

@@ -42,7 +42,7 @@ gst_cube_plan_new_with_takes (
   if (!plan->ops)
     return NULL;
   plan->input = gst_cube_info_copy (input);
-  gst_cube_lowering_init (l, plan->ops, input);
+  gst_cube_lowering_init (l, plan->ops, plan->input);
   l->takes = takes;
   for (guint i = 0; i < plan->ops->stages->len; i++) {
     if (!gst_cube_lowering_apply (l, i, error))

@@ -13,6 +13,7 @@ gst_cube_lowering_init (GstCubeLowering *l, const GstCubeOps *ops, const GstCube
 {
   *l = (GstCubeLowering){
     .ops = ops,
+    .input = input,
     .steps = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cube_step_free),
     .pass_input = gst_cube_info_copy (input),
     .graph = gst_cube_graph_new (),

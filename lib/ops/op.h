@@ -27,6 +27,7 @@ typedef struct {
 /* A chain, part of the way through being lowered. */
 typedef struct {
   const GstCubeOps *ops;
+  const GstCubeInfo *input; /* of the whole chain */
   guint index; /* of the stage in hand */
   const GstCubeStage *stage;
   const GstCubeOp *op;

@@ -242,18 +242,12 @@ gst_cube_scale_check_unshaped (GstCubeLowering *l, gdouble level)
   check_at (l, &l->unshaped, level);
 }
 
-const GstCubeInfo *
-gst_cube_scale_get_input (GstCubeLowering *l)
-{
-  return l->steps && l->steps->len ? ((GstCubeStep *) l->steps->pdata[0])->input : l->pass_input;
-}
-
 static void
 check_input (GstCubeLowering *l, gdouble level)
 {
   g_auto (GstCubeLowering) start = { 0 };
 
-  gst_cube_lowering_init (&start, l->ops, gst_cube_scale_get_input (l));
+  gst_cube_lowering_init (&start, l->ops, l->input);
 
   g_auto (GstCubeSnapshot) input = gst_cube_lowering_snapshot (&start);
   Check *check = add_check (l, &input, level);

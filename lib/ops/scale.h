@@ -20,6 +20,3 @@ void gst_cube_scale_check_unshaped (GstCubeLowering *l, gdouble level);
 /* Has the chain's input compared with @reader's image, whose samples @info describes. */
 gboolean gst_cube_scale_check_background (
     GstCubeLowering *l, GstCubeReader *reader, const GstCubeInfo *info, GError **error);
-
-/* The input of the whole chain. */
-const GstCubeInfo *gst_cube_scale_get_input (GstCubeLowering *l);

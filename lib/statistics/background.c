@@ -77,7 +77,7 @@ describe (const GstCubeInfo *frames, const GstCubeInfo *image)
 static GstCubePlan *
 plan_stages (GstCubeLowering *l, const GstCubeInfo *image, guint good_bands, GError **error)
 {
-  const GstCubeInfo *frames = gst_cube_scale_get_input (l);
+  const GstCubeInfo *frames = l->input;
 
   if (!check_bands (frames, image, error))
     return NULL;
