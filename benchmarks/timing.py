@@ -31,8 +31,8 @@ def measure(batch: Batch, seconds: float) -> float:
     once = batch(1)
     if once > seconds:
         return once * 1e6
-    # Frames overlap, so a batch has several wherever there is time.
-    count = 8 if once < seconds / 4 else 2
+    # Frames overlap, so a batch has several.
+    count = 8
     if count * once < seconds / 4:
         # One frame alone can take many times as long as one of a row.
         pilot = math.ceil(seconds / 8 / once)

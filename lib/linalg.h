@@ -10,13 +10,13 @@
   F (cblas_dgemm) \
   F (cblas_dsyrk) \
   F (cblas_dtrmm) \
+  F (cblas_dtrsm) \
   F (LAPACKE_dgels) \
   F (LAPACKE_dgerqf) \
   F (LAPACKE_dgesvd) \
   F (LAPACKE_dpotrf_work) \
   F (LAPACKE_dsyevd) \
-  F (LAPACKE_dsyevx_work) \
-  F (LAPACKE_dtrtri_work)
+  F (LAPACKE_dsyevx_work)
 
 typedef struct {
 #define MEMBER(name) __typeof__ (&(name)) name;

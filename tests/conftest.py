@@ -68,7 +68,8 @@ def pytest_configure(config):
         G_DEBUG="fatal-criticals",
         G_SLICE="always-malloc",
         OPENBLAS_NUM_THREADS="1",
-        ASAN_OPTIONS="allocator_may_return_null=1:protect_shadow_gap=0",
+        # Its guess at a loaded library's thread-local block can be wild, and crash the leak check.
+        ASAN_OPTIONS="allocator_may_return_null=1:protect_shadow_gap=0:intercept_tls_get_addr=0",
         LSAN_OPTIONS=f"suppressions='{suppressions}':print_suppressions=0",
         UBSAN_OPTIONS="halt_on_error=1:print_stacktrace=1",
     )

@@ -5,33 +5,22 @@
 #include "parallel.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 /* A direction whose eigenvalue is less than this much of the largest is dropped. */
 #define NEGLIGIBLE 1e-10
-/* Bands that LAPACK factors at once. */
-#define LEAF 16
-/* Columns for each thread, and the fewest of a square that is worth several. */
-#define SHARE 32
+/* Columns that are factored together, and the fewest of a matrix that is worth several threads. */
+#define BLOCK 32
 #define LARGE 400
+/* In µs. Each block waits for the one before, which mostly takes less time than waking up. */
+#define PATIENCE 200
 
 #define AT(matrix, row, column) ((matrix) + (gsize) (column) *n + (row))
 
-static gsize
-choose_share (gint size)
+void
+gst_cube_covariance_write (
+    const GstCubeCovariance *covariance, gsize first, gsize end, gdouble *matrix)
 {
-  return size >= LARGE ? SHARE : size;
-}
-
-typedef struct {
-  const GstCubeCovariance *covariance;
-  gdouble *matrix;
-} Writing;
-
-static void
-write_columns (gsize first, gsize end, gconstpointer data)
-{
-  const GstCubeCovariance *covariance = ((const Writing *) data)->covariance;
-  gdouble *matrix = ((const Writing *) data)->matrix;
   gsize n = covariance->bands;
   const gdouble *sums = covariance->moments + GST_CUBE_MOMENTS_SUMS;
   const gdouble *products = covariance->moments + GST_CUBE_MOMENTS_PRODUCTS (n);
@@ -43,13 +32,6 @@ write_columns (gsize first, gsize end, gconstpointer data)
     for (gsize i = 0; i <= j; i++)
       *AT (matrix, i, j) = (*AT (products, i, j) - mean * sums[i]) * factor;
   }
-}
-
-void
-gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix)
-{
-  gst_cube_parallel_for (covariance->bands, choose_share (covariance->bands), write_columns,
-      &(Writing){ covariance, matrix });
 }
 
 /* Bisection finds a few eigenvectors in a fraction of the time of all. */
@@ -91,97 +73,122 @@ gst_cube_covariance_decompose (gdouble *matrix, gint n, gint count, gboolean whi
   return TRUE;
 }
 
-/* A square in two parts along its diagonal, and the corner above the second. */
+/* A Cholesky factor and its inverse, in the making. A block of columns needs only the factor's
+ * blocks before it, and those have been handed to a thread before it. */
 typedef struct {
-  gdouble *first;
-  gdouble *corner;
-  gdouble *second;
-  gint rows;
-  gint columns;
-  gint n;
-} Halves;
+  const GstCubeCovariance *covariance;
+  gdouble *factor;
+  gdouble *inverse;
 
-static void
-factor_corner (gsize start, gsize end, gconstpointer data)
-{
-  const Halves *h = data;
-  gint n = h->n;
+  GMutex lock;
+  GCond progressed;
+  atomic_int factored; /* columns */
+  gboolean failed;
+  gdouble trace; /* of the covariance */
+  gdouble inverse_trace;
+} Cholesky;
 
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, h->rows,
-      (gint) (end - start), 1, h->first, n, AT (h->corner, 0, start), n);
-}
-
-static void
-reduce_second (gsize start, gsize end, gconstpointer data)
-{
-  const Halves *h = data;
-  gint n = h->n, width = (gint) (end - start);
-  const gdouble *own = AT (h->corner, 0, start);
-
-  LAPACK (cblas_dgemm, CblasColMajor, CblasTrans, CblasNoTrans, (gint) start, width, h->rows, -1,
-      h->corner, n, own, n, 1, AT (h->second, 0, start), n);
-  LAPACK (cblas_dsyrk, CblasColMajor, CblasUpper, CblasTrans, width, h->rows, -1, own, n, 1,
-      AT (h->second, start, start), n);
-}
-
-static void
-divide_by_first (gsize start, gsize end, gconstpointer data)
-{
-  const Halves *h = data;
-  gint n = h->n;
-
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, h->rows,
-      (gint) (end - start), -1, h->first, n, AT (h->corner, 0, start), n);
-}
-
-static void
-divide_by_second (gsize start, gsize end, gconstpointer data)
-{
-  const Halves *h = data;
-
-  LAPACK (cblas_dtrmm, CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit,
-      (gint) (end - start), h->columns, 1, h->second, h->n, h->corner + start, h->n);
-}
-
-/* Replaces a square of @size, within a matrix of @n, by the inverse of its Cholesky factor. By
- * halves nearly all the work is products, at which BLAS is several times as fast as at
- * substitution. */
 static gboolean
-invert_factor (gdouble *first, gint size, gint n)
+await_column (Cholesky *self, gint column)
 {
-  if (size <= LEAF)
-    return LAPACK (LAPACKE_dpotrf_work, LAPACK_COL_MAJOR, 'U', size, first, n) == 0 &&
-        LAPACK (LAPACKE_dtrtri_work, LAPACK_COL_MAJOR, 'U', 'N', size, first, n) == 0;
+  gint64 end = g_get_monotonic_time () + PATIENCE;
 
-  gint rows = (size / LEAF + 1) / 2 * LEAF, columns = size - rows;
-  const Halves h = { first, AT (first, 0, rows), AT (first, rows, rows), rows, columns, n };
-  gsize share = choose_share (size);
+  while (self->factored <= column && g_get_monotonic_time () < end)
+    g_thread_yield ();
+  if (self->factored > column)
+    return TRUE;
 
-  if (!invert_factor (first, rows, n))
-    return FALSE;
-  gst_cube_parallel_for (columns, share, factor_corner, &h);
-  gst_cube_parallel_for (columns, share, reduce_second, &h);
-  if (!invert_factor (h.second, columns, n))
-    return FALSE;
-  gst_cube_parallel_for (columns, share, divide_by_first, &h);
-  gst_cube_parallel_for (rows, share, divide_by_second, &h);
-  return TRUE;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  while (self->factored <= column && !self->failed)
+    g_cond_wait (&self->progressed, &self->lock);
+  return !self->failed;
 }
 
-/* Far quicker than eigenvectors, but only if no direction is to be dropped. The product of the
- * traces bounds the ratio of the largest eigenvalue to the least. */
 static gboolean
-whiten_by_cholesky (gdouble *matrix, gint n)
+factor_block (Cholesky *self, gint first, gint width)
 {
-  gdouble trace = 0, inverse_trace = 0;
+  gint n = self->covariance->bands;
+  gdouble *u = self->factor, *own = AT (u, 0, first);
 
-  for (gint j = 0; j < n; j++)
-    trace += *AT (matrix, j, j);
-  if (!invert_factor (matrix, n, n))
-    return FALSE;
-  for (gint j = 0; j < n; j++)
-    inverse_trace += LAPACK (cblas_ddot, j + 1, AT (matrix, 0, j), 1, AT (matrix, 0, j), 1);
-  return trace * inverse_trace * NEGLIGIBLE < 1;
+  for (gint k = 0; k < first; k += BLOCK) {
+    if (!await_column (self, k))
+      return FALSE;
+    LAPACK (cblas_dgemm, CblasColMajor, CblasTrans, CblasNoTrans, BLOCK, width, k, -1, AT (u, 0, k),
+        n, own, n, 1, own + k, n);
+    LAPACK (cblas_dtrsm, CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, BLOCK,
+        width, 1, AT (u, k, k), n, own + k, n);
+    LAPACK (cblas_dsyrk, CblasColMajor, CblasUpper, CblasTrans, width, BLOCK, -1, own + k, n, 1,
+        own + first, n);
+  }
+  return LAPACK (LAPACKE_dpotrf_work, LAPACK_COL_MAJOR, 'U', width, own + first, n) == 0;
+}
+
+/* Returns the sum of its squares. */
+static gdouble
+invert_block (const Cholesky *self, gint first, gint end)
+{
+  gint n = self->covariance->bands;
+  gdouble squares = 0;
+
+  for (gint j = first; j < end; j++) {
+    memset (AT (self->inverse, 0, j), 0, end * sizeof (gdouble));
+    *AT (self->inverse, j, j) = 1;
+  }
+  LAPACK (cblas_dtrsm, CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, end,
+      end - first, 1, self->factor, n, AT (self->inverse, 0, first), n);
+  for (gint j = first; j < end; j++) {
+    const gdouble *column = AT (self->inverse, 0, j);
+    squares += LAPACK (cblas_ddot, j + 1, column, 1, column, 1);
+  }
+  return squares;
+}
+
+static void
+solve_blocks (gsize start, gsize stop, gconstpointer data)
+{
+  Cholesky *self = (Cholesky *) data;
+  gint n = self->covariance->bands;
+
+  for (gint first = (gint) start; first < (gint) stop; first += BLOCK) {
+    gint end = MIN (first + BLOCK, n);
+    gdouble trace = 0;
+
+    gst_cube_covariance_write (self->covariance, first, end, self->factor);
+    for (gint j = first; j < end; j++)
+      trace += *AT (self->factor, j, j);
+
+    gboolean factored = factor_block (self, first, end - first);
+    g_mutex_lock (&self->lock);
+    if (factored)
+      self->factored = end;
+    self->failed |= !factored;
+    self->trace += trace;
+    g_cond_broadcast (&self->progressed);
+    g_mutex_unlock (&self->lock);
+    if (!factored)
+      return;
+
+    gdouble squares = invert_block (self, first, end);
+    g_mutex_lock (&self->lock);
+    self->inverse_trace += squares;
+    g_mutex_unlock (&self->lock);
+  }
+}
+
+/* Far quicker than eigenvectors, but only if no direction is to be dropped. That is sure when the
+ * traces of the covariance and of its inverse, which bound the extreme eigenvalues, allow it. */
+static gboolean
+invert_cholesky_factor (const GstCubeCovariance *covariance, gdouble *inverse, gdouble *scratch)
+{
+  Cholesky self = { covariance, scratch, inverse };
+  gint n = covariance->bands;
+
+  g_mutex_init (&self.lock);
+  g_cond_init (&self.progressed);
+  gst_cube_parallel_for (n, n < LARGE ? n : BLOCK, solve_blocks, &self);
+  g_cond_clear (&self.progressed);
+  g_mutex_clear (&self.lock);
+  return !self.failed && self.trace * self.inverse_trace * NEGLIGIBLE < 1;
 }
 
 gboolean
@@ -190,10 +197,9 @@ gst_cube_covariance_whiten (
 {
   gint n = covariance->bands;
 
-  gst_cube_covariance_write (covariance, whitening);
-  if (whiten_by_cholesky (whitening, n))
+  if (invert_cholesky_factor (covariance, whitening, scratch))
     return TRUE;
-  gst_cube_covariance_write (covariance, whitening);
+  gst_cube_covariance_write (covariance, 0, n, whitening);
   /* A rotation changes no length or angle, and this one leaves a triangle. */
   return gst_cube_covariance_decompose (whitening, n, n, TRUE) &&
       LAPACK (LAPACKE_dgerqf, LAPACK_COL_MAJOR, n, n, whitening, n, scratch) == 0;

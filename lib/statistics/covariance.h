@@ -11,7 +11,9 @@ typedef struct {
   gdouble factor;
 } GstCubeCovariance;
 
-void gst_cube_covariance_write (const GstCubeCovariance *covariance, gdouble *matrix);
+/* Writes the columns from @first to @end of the square @matrix. */
+void gst_cube_covariance_write (
+    const GstCubeCovariance *covariance, gsize first, gsize end, gdouble *matrix);
 
 /* Makes @whitening a triangle V for which V V' is the pseudo-inverse. @scratch is as large. */
 gboolean gst_cube_covariance_whiten (

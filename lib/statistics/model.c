@@ -152,7 +152,7 @@ write_components (const Writer *writer, const GstCubeCovariance *covariance, gdo
   gsize n = writer->model->bands, count = writer->model->scores;
   gboolean mnf = writer->model->method == GST_CUBE_METHOD_MNF;
 
-  gst_cube_covariance_write (covariance, square);
+  gst_cube_covariance_write (covariance, 0, n, square);
   if (mnf) {
     for (gsize j = 0; j < n; j++) {
       for (gsize i = 0; i < j; i++)
