@@ -8,6 +8,7 @@
 #pragma once
 
 #include <gst/cube/info.h>
+#include <math.h>
 
 typedef enum {
 #define FUNCTION(name, cost, code, value) GST_CUBE_##name,
@@ -105,6 +106,11 @@ GstCubeNode *gst_cube_graph_number (GstCubeGraph *graph, gdouble number);
 /* Parameter 0 is the frame's exposure, or NaN. The step before a pass may leave others on the
  * device, as its run's measures. */
 #define GST_CUBE_PARAMETER_EXPOSURE 0
+static inline gfloat
+gst_cube_exposure_to_parameter (gdouble exposure)
+{
+  return exposure > 0 ? (gfloat) exposure : NAN;
+}
 GstCubeNode *gst_cube_graph_parameter (GstCubeGraph *graph, guint index);
 
 /* Arguments that @function does not take are NULL. */

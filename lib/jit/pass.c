@@ -87,7 +87,7 @@ push (GstCubeRunner *runner, GstBuffer *frame, GError **error)
   if (((const Pass *) runner->step)->counts_saturation && !keep_count (self, error))
     return FALSE;
   runner->run->parameters[GST_CUBE_PARAMETER_EXPOSURE] =
-      meta->exposure > 0 ? (gfloat) meta->exposure : NAN;
+      gst_cube_exposure_to_parameter (meta->exposure);
   return gst_cube_runner_transform (
       runner, self->kernel, frame, self->planes, self->saturated, error);
 }

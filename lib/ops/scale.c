@@ -136,7 +136,7 @@ read_parameters (const GstCubeRun *run, const GstCubeMeta *meta, GError **error)
     return NULL;
 
   gfloat *parameters = g_new (gfloat, GST_CUBE_PARAMETERS + map.size / sizeof (gfloat));
-  parameters[GST_CUBE_PARAMETER_EXPOSURE] = meta->exposure > 0 ? (gfloat) meta->exposure : NAN;
+  parameters[GST_CUBE_PARAMETER_EXPOSURE] = gst_cube_exposure_to_parameter (meta->exposure);
   if (run->measures) {
     memcpy (parameters + GST_CUBE_PARAMETERS, map.data, map.size);
     gst_memory_unmap (run->measures, &map);

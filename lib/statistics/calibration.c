@@ -145,7 +145,7 @@ gst_cube_calibration_set_parameters (
     const GstCubeCalibration *calibration, GstBuffer *frame, GstCubeRun *run)
 {
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
-  const gfloat exposure = meta->exposure > 0 ? (gfloat) meta->exposure : NAN;
+  const gfloat exposure = gst_cube_exposure_to_parameter (meta->exposure);
   const GstCubePixel pixel = { .parameters = &exposure };
 
   evaluate (calibration->factor, &pixel, 1, run->parameters + GST_CUBE_LEVELS_FACTOR, 1, 0);
