@@ -32,6 +32,7 @@ struct _GstCubeIpcSink {
   State state;
   GstBus *bus; /* the pipeline's, while we watch it */
   gint pipeline_failed;
+  gint playing; /* the change to PLAYING is complete */
 
   /* Under the object lock. The streaming thread uses the server freely. */
   Settings settings;
@@ -106,6 +107,12 @@ send_or_finish (GstCubeIpcSink *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = self->state.failed ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+
+  /* With no preroll, the base class may let a frame through just before that change. It would then
+   * wait for our lock, which we hold until a consumer comes. */
+  while (flow == GST_FLOW_OK && !g_atomic_int_get (&self->playing) &&
+      !gst_base_sink_is_async_enabled (GST_BASE_SINK (self)))
+    flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
 
   while (flow == GST_FLOW_OK) {
     GstCubeIpcResult result = buffer
@@ -253,8 +260,18 @@ change_state (GstElement *element, GstStateChange transition)
     return GST_STATE_CHANGE_FAILURE;
   }
 
+  if (GST_STATE_TRANSITION_NEXT (transition) < GST_STATE_PLAYING)
+    g_atomic_int_set (&self->playing, FALSE);
+
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_cube_ipc_sink_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING &&
+      !gst_base_sink_is_async_enabled (GST_BASE_SINK (self))) {
+    GST_BASE_SINK_PREROLL_LOCK (self);
+    g_atomic_int_set (&self->playing, TRUE);
+    GST_BASE_SINK_PREROLL_SIGNAL (self);
+    GST_BASE_SINK_PREROLL_UNLOCK (self);
+  }
   if (GST_STATE_TRANSITION_NEXT (transition) <= GST_STATE_READY)
     close_server (self);
   return result;

@@ -160,7 +160,8 @@ def test_a_tiff_that_is_still_being_recorded():
 
 def test_a_tiff_that_becomes_another_image():
     with pytest.raises(gstcube.FileError, match=r"in\.tif changed its shape"):
-        read_while_it_becomes(np.ones((40, 50, 7), "u2"), np.ones((40, 60, 7), "u2"))
+        for _ in range(50):  # since the feed reads ahead, and may be done before the change
+            read_while_it_becomes(np.ones((40, 50, 7), "u2"), np.ones((40, 60, 7), "u2"))
 
 
 def test_run_streams():

@@ -433,6 +433,46 @@ GST_START_TEST (frames_land_on_the_consumers_running_time)
 }
 GST_END_TEST;
 
+static GstStateChangeReturn (*change_state) (GstElement *sink, GstStateChange transition);
+static gulong holding_probe;
+
+static GstStateChangeReturn
+change_state_after_a_frame (GstElement *sink, GstStateChange transition)
+{
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING) {
+    gst_pad_remove_probe (sink->sinkpads->data, holding_probe);
+    g_usleep (G_USEC_PER_SEC / 4);
+  }
+  return change_state (sink, transition);
+}
+
+GST_START_TEST (a_sink_starts_playing_with_no_consumer_whenever_its_first_frame_comes)
+{
+  g_autoptr (GstElement) pipeline = gst_parse_launch (
+      "cudaimagesrc ! video/x-cube, width=16, height=4, bands=4 ! cubeipcsink name=tx "
+      "address=" ADDRESS,
+      NULL);
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "tx");
+  GstElementClass *klass = GST_ELEMENT_GET_CLASS (sink);
+
+  holding_probe = gst_pad_add_probe (
+      sink->sinkpads->data, GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER, NULL, NULL, NULL);
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  while (!gst_pad_is_blocking (sink->sinkpads->data))
+    g_usleep (1000);
+  change_state = klass->change_state;
+  klass->change_state = change_state_after_a_frame;
+  assert_equals_int (gst_element_set_state (pipeline, GST_STATE_PLAYING), GST_STATE_CHANGE_SUCCESS);
+  klass->change_state = change_state;
+
+  g_autoptr (GstHarness) consumer = gst_harness_new_parse ("cudaipcsrc address=" ADDRESS);
+  gst_harness_play (consumer);
+  g_autoptr (GstBuffer) frame = gst_harness_pull (consumer);
+  assert_equals_uint64 (gst_buffer_get_cube_meta (frame)->number, 0);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST;
+
 static Suite *
 ipc_suite (void)
 {
@@ -449,6 +489,7 @@ ipc_suite (void)
   tcase_add_test (cases, memory_that_the_heap_lets_go_is_unmapped);
   tcase_add_test (cases, waits_time_out_flush_and_end);
   tcase_add_test (cases, frames_land_on_the_consumers_running_time);
+  tcase_add_test (cases, a_sink_starts_playing_with_no_consumer_whenever_its_first_frame_comes);
   return suite;
 }
 

@@ -80,6 +80,9 @@ follow_image (GstPad *pad, const GstCubeMeta *meta)
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
   gint height = 0;
 
+  /* A pad that is being stopped loses them. */
+  if (!caps)
+    return;
   gst_structure_get_int (gst_caps_get_structure (caps, 0), "height", &height);
   if (meta->first_line)
     spliced += meta->first_line != next_line || (gint64) meta->number != last + 1;
