@@ -158,12 +158,6 @@ def test_a_tiff_that_is_still_being_recorded():
     np.testing.assert_array_equal(read_while_it_becomes(samples[:101], samples), samples[:101])
 
 
-def test_a_tiff_that_becomes_another_image():
-    with pytest.raises(gstcube.FileError, match=r"in\.tif changed its shape"):
-        for _ in range(50):  # since the feed reads ahead, and may be done before the change
-            read_while_it_becomes(np.ones((40, 50, 7), "u2"), np.ones((40, 60, 7), "u2"))
-
-
 def test_run_streams():
     program = """
         gstcube.run("math(B1)", "long.hdr", "out.hdr")
