@@ -32,7 +32,8 @@ def documented(element, port=0):
 
 
 def listen(stage, pipeline):
-    server = stage.launch(f"-v {pipeline}")
+    """Printing the caps would race tcpserversink for gdppay's header: see docs/sharing.md."""
+    server = stage.launch(f"-v --exclude=caps {pipeline}")
     return server, wait_until(
         lambda: re.search(r"current-port = ([1-9]\d*)\n", server.output()), server.output
     )[1]
