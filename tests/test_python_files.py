@@ -142,22 +142,6 @@ def test_a_file_that_shrinks_while_it_is_read(name):
         list(frames)
 
 
-def read_while_it_becomes(old, new):
-    """As when another process writes to in.tif between its opening and its first strip."""
-    for name, samples in ("in", old), ("new", new):
-        np.save(name, samples)
-        gstcube.run("convert", f"{name}.npy", f"{name}.tif")
-    feed = gstcube._files.Feed("in.tif", None, 32)
-    with Path("in.tif").open("r+b") as file:
-        file.write(Path("new.tif").read_bytes())
-    return np.concatenate([np.asarray(frame) for frame in feed])
-
-
-def test_a_tiff_that_is_still_being_recorded():
-    samples = np.random.default_rng(0).integers(0, 4096, (130, 50, 7), "u2")
-    np.testing.assert_array_equal(read_while_it_becomes(samples[:101], samples), samples[:101])
-
-
 def test_run_streams():
     program = """
         gstcube.run("math(B1)", "long.hdr", "out.hdr")

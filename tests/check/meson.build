@@ -12,6 +12,7 @@ foreach name : [
   'kernelfilter',
   'memory',
   'module',
+  'reader',
   'seeking',
   'takes',
   'threads',
