@@ -1,5 +1,6 @@
 """Real scans, file to file through gst-launch-1.0, against results that others published."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,17 @@ def test_emit_with_its_bad_bands(data, ops):
     (header,) = (data / "emit").glob("*.hdr")
     result, _ = process(header, ops)
     cubes.assert_samples(result, reference.apply(ops, reference.read_cube(header)))
+
+
+@pytest.mark.parametrize("ops", ["savgol(11, 2, deriv=2) | snv", "savgol(51, 3, deriv=2) | snv"])
+def test_aviris_derivatives_between_its_zeroed_bands(data, ops):
+    header = data / "gatorsense/aviris_vegetation.hdr"
+    cube = reference.read_cube(header)
+    good = cube.samples.any(axis=(0, 1))
+    expected = reference.apply(ops, replace(cube, bad=tuple(np.flatnonzero(~good))))
+    expected = expected.samples[..., good]
+    bound = 1e-5 * (np.nanmax(expected) - np.nanmin(expected))
+    np.testing.assert_allclose(process(header, ops)[0][..., good], expected, atol=bound, rtol=0)
 
 
 def test_muufl_training_spectra_in_groups(run, data):
