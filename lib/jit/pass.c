@@ -89,7 +89,7 @@ push (GstCubeRunner *runner, GstBuffer *frame, GError **error)
   runner->run->parameters[GST_CUBE_PARAMETER_EXPOSURE] =
       gst_cube_exposure_to_parameter (meta->exposure);
   return gst_cube_runner_transform (
-      runner, self->kernel, frame, self->planes, self->saturated, error);
+      runner, &self->kernel, 1, frame, self->planes, self->saturated, error);
 }
 
 static gboolean

@@ -16,7 +16,7 @@ start (GstCubeRunner *runner, GError **error)
   RoutinesRunner *self = (RoutinesRunner *) runner;
   const GPtrArray *programs = runner->step->programs;
 
-  self->kernels = g_new0 (GstCubeKernel *, programs->len + 1);
+  self->kernels = g_new0 (GstCubeKernel *, programs->len);
   for (guint i = 0; i < programs->len; i++) {
     self->kernels[i] = gst_cube_kernel_new (
         runner->run, programs->pdata[i], ((const Routines *) runner->step)->tables, error);
@@ -29,22 +29,8 @@ start (GstCubeRunner *runner, GError **error)
 static gboolean
 push (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 {
-  const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
-  g_autoptr (GstMemory) output =
-      gst_cube_run_alloc (runner->run, runner->step->output, meta->lines, error);
-  const GstCubeLaunch launch = {
-    .input = gst_buffer_peek_memory (frame, 0),
-    .output = output,
-    .lines = meta->lines,
-    .input_lines = meta->lines,
-  };
-
-  for (GstCubeKernel **kernel = ((RoutinesRunner *) runner)->kernels; *kernel; kernel++) {
-    if (!output || !gst_cube_kernel_launch (*kernel, &launch, error))
-      return FALSE;
-  }
-  return gst_cube_runner_emit (runner,
-      gst_cube_frame_new (g_steal_pointer (&output), frame, meta->first_line, meta->lines), error);
+  return gst_cube_runner_transform (runner, ((RoutinesRunner *) runner)->kernels,
+      runner->step->programs->len, frame, NULL, NULL, error);
 }
 
 static void

@@ -86,8 +86,8 @@ gst_cube_runner_keep (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 }
 
 gboolean
-gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *kernel, GstBuffer *frame,
-    GstMemory *planes, GstMemory *totals, GError **error)
+gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *const *kernels, guint count,
+    GstBuffer *frame, GstMemory *planes, GstMemory *totals, GError **error)
 {
   const GstCubeMeta *meta = gst_buffer_get_cube_meta (frame);
   g_autoptr (GstMemory) output =
@@ -103,8 +103,12 @@ gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *kernel, GstBuff
     .input_lines = meta->lines,
   };
 
-  return output && gst_cube_kernel_launch (kernel, &launch, error) &&
-      gst_cube_runner_emit (runner,
-          gst_cube_frame_new (g_steal_pointer (&output), frame, meta->first_line, meta->lines),
-          error);
+  if (!output)
+    return FALSE;
+  for (guint i = 0; i < count; i++) {
+    if (!gst_cube_kernel_launch (kernels[i], &launch, error))
+      return FALSE;
+  }
+  return gst_cube_runner_emit (runner,
+      gst_cube_frame_new (g_steal_pointer (&output), frame, meta->first_line, meta->lines), error);
 }

@@ -62,9 +62,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeStep, gst_cube_step_free)
 /* Hands @frame, which it takes, straight to the next runner. */
 gboolean gst_cube_runner_emit (GstCubeRunner *runner, GstBuffer *frame, GError **error);
 
-/* Emits what @kernel makes of the lines of @frame. @planes and @totals may be NULL. */
-gboolean gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *kernel, GstBuffer *frame,
-    GstMemory *planes, GstMemory *totals, GError **error);
+/* Emits what @count @kernels, in turn, make of the lines of @frame. @planes and @totals may be
+ * NULL. */
+gboolean gst_cube_runner_transform (GstCubeRunner *runner, GstCubeKernel *const *kernels,
+    guint count, GstBuffer *frame, GstMemory *planes, GstMemory *totals, GError **error);
 
 /* @frame, for holding until later ones have come; or a copy, if its memory is another process's or
  * the application's, who may send no more until it is back. */

@@ -63,7 +63,7 @@ release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
   PanelRunner *self = (PanelRunner *) runner;
 
   return gst_cube_runner_transform (
-      runner, self->totals.kernels[GST_CUBE_TOTALS_OWN], frame, self->gains, NULL, error);
+      runner, &self->totals.kernels[GST_CUBE_TOTALS_OWN], 1, frame, self->gains, NULL, error);
 }
 
 static void

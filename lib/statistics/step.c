@@ -132,7 +132,7 @@ release (GstCubeRunner *runner, GstBuffer *frame, GError **error)
 
   gst_cube_calibration_set_parameters (
       &get_step (runner)->statistics.calibration, frame, runner->onward);
-  if (!gst_cube_runner_transform (runner, self->transform, frame, self->levels,
+  if (!gst_cube_runner_transform (runner, &self->transform, 1, frame, self->levels,
           gst_cube_solver_get_matrix (self->solver), error))
     return FALSE;
   /* Memory that is not ours may be awaited by its owner. */
