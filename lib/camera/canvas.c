@@ -1,5 +1,5 @@
 #include "camera/easel.h"
-#include "device/target.h"
+#include "divide.h"
 #include "fail.h"
 
 #include <gst/cube/canvas.h>

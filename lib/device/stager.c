@@ -3,7 +3,7 @@
  * copy, and are not woken for a small one unless frames are coming that fast. */
 #include "device/stager.h"
 
-#include "device/target.h"
+#include "divide.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "device/arguments.h"
+#include "divide.h"
 
 #include <gst/cube/info.h>
-
-static inline guint64
-divide_up (guint64 count, guint64 size)
-{
-  return (count + size - 1) / size;
-}
 
 /* Scalar C that a pass calls, and that shares no names with it: a GstCubeCallee, in its place. */
 typedef struct {

@@ -1,6 +1,7 @@
 /* CSV with a row for each pixel, so that it can grow. */
 #include "formats.h"
 
+#include "divide.h"
 #include "io/output.h"
 #include "io/raster.h"
 #include "io/text.h"
@@ -106,7 +107,7 @@ append (GstCubeOutput *output, gconstpointer samples, guint lines, GstCubeExposu
 {
   Output *self = (Output *) output;
   const GstCubeInfo *info = output->info;
-  gsize share = VALUES_PER_SHARE / info->bands + 1, shares = (info->width - 1) / share + 1;
+  gsize share = VALUES_PER_SHARE / info->bands + 1, shares = divide_up (info->width, share);
   g_autofree GString **texts = g_new (GString *, shares);
   g_autoptr (GString) text = g_string_new (NULL);
 

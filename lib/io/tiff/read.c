@@ -1,6 +1,7 @@
 /* Bands are a pixel's samples, together or in planes, or else pages. */
 #include "tiff.h"
 
+#include "divide.h"
 #include "fail.h"
 #include "io/text.h"
 
@@ -128,7 +129,7 @@ read_shape (GstCubeTiffSource *self, GstCubeInfo *info, GError **error)
     info->layout = GST_CUBE_LAYOUT_BSQ;
   self->parent.lines = MIN (page->block_height, page->height);
   self->parent.parts =
-      page->tiled && page->block_width ? (page->width - 1) / page->block_width + 1 : 1;
+      page->tiled && page->block_width ? divide_up (page->width, page->block_width) : 1;
   return (info->width && self->parent.lines && info->width <= GST_CUBE_MAX_WIDTH &&
              info->height <= G_MAXINT && info->bands <= GST_CUBE_MAX_BANDS) ||
       FAIL (error, FILE, "%s has %u samples, %u lines and %u bands; the limits are %d, %d and %d",
