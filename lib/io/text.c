@@ -40,9 +40,7 @@ gst_cube_text_load (const gchar *path, gsize limit, GError **error)
   if (!g_file_get_contents (path, &bytes, &size, error))
     return NULL;
 
-  gchar *text = g_utf8_validate_len (bytes, size, NULL) ? g_steal_pointer (&bytes)
-                                                        : g_utf8_make_valid (bytes, (gssize) size);
-  gchar *to = text;
+  gchar *text = g_utf8_make_valid (bytes, (gssize) size), *to = text;
   for (const gchar *from = text + (g_str_has_prefix (text, "\uFEFF") ? 3 : 0); *from;) {
     gsize length = strchrnul (from, '\r') - from;
 
