@@ -210,7 +210,7 @@ write_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep, gboolean shar
 {
   g_auto (GstCubeScope) scope = gst_cube_scope_open (1, NULL);
   const GstCubeLoop loop = { writer, sweep, &scope, shared };
-  guint piece = sweep->length > LONG_SUM && sweep->nodes->len ? PIECE : 0;
+  guint piece = sweep->length > LONG_SUM && sweep->nodes->len && !sweep->feeder ? PIECE : 0;
 
   PRINT (&scope, "{");
   if (sweep->tiled) {
@@ -222,7 +222,7 @@ write_sweep (GstCubeCodeWriter *writer, const GstCubeSweep *sweep, gboolean shar
       gst_cube_loop_write_wide (&(GstCubeLoop){ writer, sweep->feeder, &scope, shared }, &loop);
     else
       gst_cube_loop_open (&loop, piece, GRAIN);
-    if (piece && !sweep->feeder) {
+    if (piece) {
       gst_cube_loop_settle (&loop);
       PRINT (&scope, "}");
     }
