@@ -8,10 +8,8 @@
 static GBytes *
 write_tiff (const gchar *path, guint width, guint height, const guint16 *samples)
 {
-  g_autofree gchar *text = g_strdup_printf (
-      "video/x-cube,format=U16,layout=bip,width=%u,height=%u,bands=%d", width, height, BANDS);
-  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
-  g_autoptr (GstCubeInfo) info = gst_cube_info_new_from_caps (caps, NULL);
+  g_autoptr (GstCubeInfo) info =
+      gst_cube_info_new (GST_CUBE_FORMAT_U16, GST_CUBE_LAYOUT_BIP, width, height, BANDS);
   g_autoptr (GstCubeWriter) writer = gst_cube_writer_new (path, FALSE, NULL);
   g_autoptr (GstBuffer) buffer =
       gst_buffer_new_memdup (samples, height * gst_cube_info_get_line_size (info));
