@@ -172,6 +172,14 @@ class TestOnGpu:
         assert_allclose(actual.samples, edges(values), rtol=1e-4)
         assert played.counters["last"]["launches"] == 1
 
+    def test_reads_back_an_output_of_another_format(self, run):
+        write("""for (int b = 0; b < out.bands; b++)
+            gst_cube_at<int> (out, x, y, b) =
+                gst_cube_read (in, x, y, b) + (b ? gst_cube_read (out, x, y, b - 1) : 0);""")
+        cube = scene(format="U16")
+        actual, _ = play(run, cube, "kernel(own.cu, entry=own, format=S32)")
+        assert_array_equal(actual.samples, cube.samples.cumsum(axis=2))
+
     @pytest.mark.parametrize("layout", ["bip", "bil", "bsq"])
     def test_sees_whole_images_between_other_ops(self, run, layout):
         cube = scene(layout=layout)

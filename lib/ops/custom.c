@@ -50,6 +50,8 @@ build (const GstCubeCustom *custom, const gchar *architecture, guint64 *compiles
 {
   g_autoptr (GstCubeCompiler) compiler = gst_cube_compiler_new (architecture, error);
   g_autoptr (GPtrArray) binaries = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  g_autofree gchar *usual = g_strdup_printf ("GST_CUBE_USUAL_FORMAT=GST_CUBE_SAMPLE_%s",
+      gst_cube_format_to_string (custom->step.input->format));
 
   if (!compiler) {
     g_prefix_error (error, "kernel(%s): ", custom->files[0]);
@@ -57,6 +59,7 @@ build (const GstCubeCustom *custom, const gchar *architecture, guint64 *compiles
   }
   for (gchar **path = custom->include_paths; *path; path++)
     gst_cube_compiler_add_include_path (compiler, *path);
+  gst_cube_compiler_add_define (compiler, usual);
   for (gchar **define = custom->defines; *define; define++)
     gst_cube_compiler_add_define (compiler, *define);
   gst_cube_compiler_set_relocatable (compiler, custom->files[1] != NULL);

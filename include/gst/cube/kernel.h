@@ -33,47 +33,76 @@ typedef struct {
 
 #ifdef __CUDACC__
 
+__device__ inline long long
+gst_cube_index (const GstCubeFrameView &view, int x, int y, int band)
+{
+  return x * view.column_stride + y * view.line_stride + band * view.band_stride;
+}
+
 /* The stored sample, whose type is T. Lines count from the view's first. */
 template <typename T>
 __device__ inline T &
 gst_cube_at (const GstCubeFrameView &view, int x, int y, int band)
 {
-  return ((T *) view.data)[x * view.column_stride + y * view.line_stride + band * view.band_stride];
+  return ((T *) view.data)[gst_cube_index (view, x, y, band)];
 }
 
+/* Like the built-in ops it multiplies, where a division would be a call for each sample. */
 template <typename T, typename Exact>
 __device__ inline float
 gst_cube_decode (T stored, Exact no_data, float scale)
 {
-  return stored == no_data ? __int_as_float (0x7fc00000) : (float) stored / scale;
+  return stored == no_data ? __int_as_float (0x7fc00000) : (float) stored * (1 / scale);
 }
 
-/* The value of a sample of any format: scaled, and NaN if it is missing. */
+__device__ inline float
+gst_cube_load (const void *data, long long index, int format, double no_data, float scale)
+{
+  float half;
+
+  switch (format) {
+    case GST_CUBE_SAMPLE_U8:
+      return gst_cube_decode (((const unsigned char *) data)[index], (float) no_data, scale);
+    case GST_CUBE_SAMPLE_U16:
+      return gst_cube_decode (((const unsigned short *) data)[index], (float) no_data, scale);
+    case GST_CUBE_SAMPLE_S16:
+      return gst_cube_decode (((const short *) data)[index], (float) no_data, scale);
+    case GST_CUBE_SAMPLE_U32:
+      return gst_cube_decode (((const unsigned *) data)[index], no_data, scale);
+    case GST_CUBE_SAMPLE_S32:
+      return gst_cube_decode (((const int *) data)[index], no_data, scale);
+    case GST_CUBE_SAMPLE_F16:
+      asm("cvt.f32.f16 %0, %1;" : "=f"(half) : "h"(((const unsigned short *) data)[index]));
+      return gst_cube_decode (half, (float) no_data, scale);
+    case GST_CUBE_SAMPLE_F32:
+      return gst_cube_decode (((const float *) data)[index], (float) no_data, scale);
+    default:
+      return gst_cube_decode (((const double *) data)[index], no_data, scale);
+  }
+}
+
+/* With the other formats out of line, the compiler tests the format once, ahead of a loop, and then
+ * has many of the loop's loads under way together. */
+__attribute__ ((noinline, pure)) __device__ inline float
+gst_cube_load_other (const void *data, long long index, int format, double no_data, float scale)
+{
+  return gst_cube_load (data, index, format, no_data, scale);
+}
+
+/* The value of a sample of any format: scaled, and NaN if it is missing. It is quickest in the
+ * format GST_CUBE_USUAL_FORMAT, which kernel() defines as its input's. */
 __device__ inline float
 gst_cube_read (const GstCubeFrameView &view, int x, int y, int band)
 {
-  const float no_data = (float) view.no_data;
-  float half;
+  const long long index = gst_cube_index (view, x, y, band);
 
-  switch (view.format) {
-    case GST_CUBE_SAMPLE_U8:
-      return gst_cube_decode (gst_cube_at<unsigned char> (view, x, y, band), no_data, view.scale);
-    case GST_CUBE_SAMPLE_U16:
-      return gst_cube_decode (gst_cube_at<unsigned short> (view, x, y, band), no_data, view.scale);
-    case GST_CUBE_SAMPLE_S16:
-      return gst_cube_decode (gst_cube_at<short> (view, x, y, band), no_data, view.scale);
-    case GST_CUBE_SAMPLE_U32:
-      return gst_cube_decode (gst_cube_at<unsigned> (view, x, y, band), view.no_data, view.scale);
-    case GST_CUBE_SAMPLE_S32:
-      return gst_cube_decode (gst_cube_at<int> (view, x, y, band), view.no_data, view.scale);
-    case GST_CUBE_SAMPLE_F16:
-      asm("cvt.f32.f16 %0, %1;" : "=f"(half) : "h"(gst_cube_at<unsigned short> (view, x, y, band)));
-      return gst_cube_decode (half, no_data, view.scale);
-    case GST_CUBE_SAMPLE_F32:
-      return gst_cube_decode (gst_cube_at<float> (view, x, y, band), no_data, view.scale);
-    default:
-      return gst_cube_decode (gst_cube_at<double> (view, x, y, band), view.no_data, view.scale);
-  }
+#ifdef GST_CUBE_USUAL_FORMAT
+  return view.format == GST_CUBE_USUAL_FORMAT
+      ? gst_cube_load (view.data, index, GST_CUBE_USUAL_FORMAT, view.no_data, view.scale)
+      : gst_cube_load_other (view.data, index, view.format, view.no_data, view.scale);
+#else
+  return gst_cube_load (view.data, index, view.format, view.no_data, view.scale);
+#endif
 }
 
 #endif
