@@ -62,7 +62,8 @@ class Frame:
         **description: Unpack[Description],
     ) -> None:
         given = Input(array, _devices.find(device), exposure, description, None)
-        self._hold(given.copy(), given.info, False)
+        self._hold(given.start_copy(), given.info, False)
+        given.finish(self._buffer)
 
     def _hold(self, buffer: "_core.Buffer", info: Info, read_only: bool) -> "Frame":
         self._buffer = buffer
@@ -349,9 +350,8 @@ class Input:
             direct = self.copied or self.ordinal == HOST
             self.buffer = _core.buffer_wrap(address, size, self.ordinal, direct)
             if self.copied:
-                # The GPU reads it faster than it could be staged, but it may change once we return.
+                # The GPU reads it faster than it could be staged.
                 self.buffer = _core.buffer_copy(self.buffer, self.stream)
-                _core.buffer_synchronize(self.buffer)
             return info
 
         # On the array's own stream, its library's later work and its reuse come after ours.
@@ -371,14 +371,16 @@ class Input:
         return info
 
     def finish(self, result: "_core.Buffer") -> "_core.Buffer":
-        if self.must_wait:
-            _core.buffer_synchronize(result)
+        """Waits until the array may be changed."""
+        if self.must_wait or self.copied:
+            _core.buffer_synchronize(self.buffer if self.copied else result)
         return result
 
+    def start_copy(self) -> "_core.Buffer":
+        return self.buffer if self.copied else _core.buffer_copy(self.buffer, self.stream)
+
     def copy(self) -> "_core.Buffer":
-        if self.copied:
-            return self.buffer
-        return self.finish(_core.buffer_copy(self.buffer, self.stream))
+        return self.finish(self.start_copy())
 
 
 def with_meta(
