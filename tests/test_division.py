@@ -49,6 +49,20 @@ def test_top_of_a_tall_image(run, name, shape, format, layout):
     check_top(run, scene(shape, format, layout), CHAINS[name], 100_000, lines=shape[0] - 2)
 
 
+@pytest.mark.parametrize("lines", [None, 5])
+@pytest.mark.parametrize(
+    ("shape", "format", "ops"),
+    [
+        ((13, 301, 3), "U8", "math(x*2) | convert(layout=bip)"),
+        ((13, 67, 4), "U16", "math((B4-B2)/(B4+B2))"),
+        ((13, 258, 25), "U16", "bands(B9, B2, B20) | convert(layout=bip)"),
+        ((13, 131, 3), "U8", f"{CALIBRATE} | convert(layout=bip)"),
+    ],
+)
+def test_tiny_pixels_of_a_tall_image(run, shape, format, ops, lines, layout):
+    check_top(run, scene(shape, format, layout), ops, 100_000, lines)
+
+
 @each_height
 @pytest.mark.parametrize(
     ("spectra", "ops"),

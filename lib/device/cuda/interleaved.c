@@ -65,11 +65,20 @@ choose_pitches (const GstCubeProgram *program, gsize room)
   return pitches;
 }
 
-/* Lanes share the loads of per-column references, and of weights. */
+/* Such as a picture's. A few bands out of long spectra are different: each is a load from afar. */
+static gboolean
+has_tiny_pixels (const GstCubeProgram *program, const Pitches *pitches)
+{
+  return pitches->in + pitches->out <= TINY_PITCH && program->bands_read <= TINY_PITCH &&
+      !program->units && (pitches->in || !is_interleaved (program->input));
+}
+
+/* Lanes share the loads of per-column references and of weights, or the start of a block. */
 static void
-choose_lanes (GstCubeDivision *d, gsize tile_bytes, gsize room)
+choose_lanes (GstCubeDivision *d, const Pitches *pitches, gsize room)
 {
   const GstCubeProgram *program = d->program;
+  gsize tile_bytes = (pitches->in + pitches->out) * WARP;
   gboolean many_weights =
       program->gathers && program->table_words > CACHED_WORDS && !program->pixel_planes;
   gboolean columns = program->column_planes && (program->gathers || !program->shared_bands);
@@ -77,7 +86,7 @@ choose_lanes (GstCubeDivision *d, gsize tile_bytes, gsize room)
   /* A block that has a multiprocessor to itself leaves it idle while it fetches. */
   if (program->table_words * 10 < tile_bytes)
     room /= 2;
-  while ((many_weights || columns) && d->lanes < MOST_LANES &&
+  while ((many_weights || columns || has_tiny_pixels (program, pitches)) && d->lanes < MOST_LANES &&
       2 * tile_bytes * d->lanes <= (many_weights && d->lanes == 1 ? room : SMALL_TILE) &&
       gst_cube_division_fits_lanes (d, 2 * d->lanes) && gst_cube_division_fills_gpu (d))
     d->lanes *= 2;
@@ -171,7 +180,7 @@ gst_cube_cuda_start_interleaved (const GstCubeProgram *program, GstCubeGeometry 
       program->input->height > 1 && geometry->width <= G_MAXINT / 256;
 
   if (pixels == WARP && (shares_columns || !program->column_planes))
-    choose_lanes (&d, pitch * WARP, room);
+    choose_lanes (&d, &pitches, room);
   d.registers = choose_registers (&d);
   d.bands_at_once = d.lanes > 1 || d.registers <= 32 ? 8 : 16;
   choose_sharers (&d, pitch * pixels * d.lanes, limit);
