@@ -186,7 +186,7 @@ def test_mean_of_one_long_line(run, layout, width):
 
 
 @pytest.mark.parametrize("spoilt", [np.nan, np.inf])
-def test_mean_looks_for_missing_samples_once_it_has_met_one(run, spoilt):
+def test_mean_leaves_out_missing_samples_in_any_window(run, spoilt):
     holes = [((1, 3, 2), spoilt), ((4, 9, 0), spoilt), ((10, 5, 4), spoilt)]
     cube = replace(with_samples(scene((12, 71, 6), "F32"), holes), bad=(2,))
     values = cube.values.copy()
