@@ -27,7 +27,8 @@ def clocked(run: Callable[[int], Any]) -> Batch:
 
 def measure(batch: Batch, seconds: float) -> float:
     """Microseconds a frame: the median of three batches, which take about `seconds` in all."""
-    batch(1)
+    # A second call may still compile: that is where statistics turn to cuSOLVER.
+    batch(2)
     once = batch(1)
     if once > seconds:
         return once * 1e6

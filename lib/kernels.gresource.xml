@@ -50,7 +50,9 @@
     <file>ops/kernels/hulls.h</file>
     <file>ops/kernels/hulls.cuh</file>
     <file>ops/kernels/nonnegative.h</file>
+    <file>statistics/kernels/detector.h</file>
     <file>statistics/kernels/origin.h</file>
+    <file>statistics/kernels/work.h</file>
     <file>ops/kernels/types.cuh</file>
     <file alias="gst/cube/kernel.h">../include/gst/cube/kernel.h</file>
   </gresource>

@@ -1,10 +1,13 @@
 """Statistics through gstcube.Ops, which solves each model on the calling thread."""
 
+import re
+
 import numpy as np
 import pytest
 
 import binding
 import envi
+from harness import execute
 from test_statistics import assert_close, reflectance, score, stage
 
 gstcube = binding.load()
@@ -56,13 +59,13 @@ def test_covariance_that_is_nearly_singular(share, rank):
     assert_close(distances, score("rx", samples))
 
 
-def with_variances(variances, bands=70):
+def with_variances(variances, bands=70, size=(40, 50)):
     """Pixels whose covariance has these eigenvalues, and zeros."""
     rng = np.random.default_rng(0)
-    pixels = rng.normal(size=(2000, len(variances)))
-    axes = np.linalg.qr(pixels - pixels.mean(axis=0))[0] * np.sqrt(1999)
+    pixels = rng.normal(size=(size[0] * size[1], len(variances)))
+    axes = np.linalg.qr(pixels - pixels.mean(axis=0))[0] * np.sqrt(len(pixels) - 1)
     turn = np.linalg.qr(rng.normal(size=(bands, len(variances))))[0]
-    return (axes * np.sqrt(variances) @ turn.T).reshape(40, 50, bands).astype(np.float32)
+    return (axes * np.sqrt(variances) @ turn.T).reshape(*size, bands).astype(np.float32)
 
 
 @pytest.mark.parametrize(
@@ -117,3 +120,62 @@ def test_too_few_pixels_are_an_error_and_an_empty_window_is_not(op, needed):
         gstcube.Ops(stage(op))(samples[4:8].copy())
     scores = gstcube.Ops(stage(op, "window=4"))(samples)
     assert_close(np.asarray(scores), score(op, samples, samples[:4]))
+
+
+class TestCusolver:
+    """In processes of their own, since it is used only where the application has loaded it."""
+
+    def call(self, ops, images, wavelengths=None, start="import torch"):
+        """Each call's result or error, and what cuSOLVER made of those that it was given."""
+        if binding.DEVICE == "host":
+            pytest.skip("cuSOLVER needs a GPU")
+        pytest.importorskip("torch")
+        np.save("images.npy", images)
+        program = f"""
+            {start}
+            ops = gstcube.Ops({ops!r})
+            for i, image in enumerate(np.load("images.npy")):
+                try:
+                    np.save(f"result{{i}}", ops(image, wavelengths={wavelengths}))
+                except gstcube.FrameError as error:
+                    np.save(f"result{{i}}", str(error))
+        """
+        done = execute(binding.command(program), env={"G_MESSAGES_DEBUG": "all"})
+        verdicts = re.findall(r"cuSOLVER (has solved|could not)", done.stdout + done.stderr)
+        results = [np.load(f"result{i}.npy") for i in range(len(images))]
+        return results, [verdict == "has solved" for verdict in verdicts]
+
+    @pytest.mark.parametrize(
+        ("op", "bands", "spectra"),
+        [("rx", 208, 5), ("rx", 978, 5), ("mf", 201, 3), ("mf", 285, 32), ("ace", 223, 70)],
+    )
+    def test_solves_from_the_second_call(self, op, bands, spectra):
+        cubes = [reflectance((41, 67, bands), spectra=spectra, seed=seed) for seed in range(3)]
+        images = [cube.samples for cube in cubes]
+        results, solved = self.call(stage(op), images, cubes[0].wavelengths.tolist())
+        assert solved == [True, True]
+        for result, image in zip(results, images, strict=True):
+            assert_close(result, score(op, image))
+
+    @pytest.mark.parametrize("op", ["rx", "ace"])
+    def test_leaves_awkward_images_to_lapack(self, op):
+        cube = reflectance((31, 67, 210))
+        whole = cube.samples
+        constant, copied, few = whole.copy(), whole.copy(), whole.copy()
+        constant[..., 40] = 0.5
+        copied[..., 209] = copied[..., 3]
+        few[3:] = np.nan
+        faint = with_variances(np.append(np.geomspace(1, 1e-5, 209), 3e-11), 210, (31, 67))
+        images = [whole, constant, whole, copied, faint, few, whole]
+        results, solved = self.call(stage(op), images, cube.wavelengths.tolist())
+        assert solved == [False, True, False, False, False, True]
+        assert "needs 211 pixels" in str(results[5])
+        for i in 0, 1, 2, 3, 4, 6:
+            assert_close(results[i], score(op, images[i]))
+
+    @pytest.mark.parametrize(("ops", "start"), [("rx", "pass"), ("rx(window=31)", "import torch")])
+    def test_is_not_loaded_by_us_or_used_for_windows(self, ops, start):
+        image = reflectance((31, 67, 210)).samples
+        results, solved = self.call(ops, [image] * 3, start=start)
+        assert solved == []
+        assert_close(results[2], score("rx", image))

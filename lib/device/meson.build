@@ -7,6 +7,7 @@ lib_sources += files(
   'stager.c',
   'stream.c',
   'target.c',
+  'cuda/algebra.c',
   'cuda/build.c',
   'cuda/compiler.c',
   'cuda/device.c',

@@ -31,6 +31,9 @@
 #define GST_CUBE_PANELS(count) (((count) + GST_CUBE_PANEL - 1) / GST_CUBE_PANEL)
 #define GST_CUBE_PANEL_COLUMNS(bands) (GST_CUBE_PANELS (bands) * GST_CUBE_PANEL)
 #define GST_CUBE_PANEL_SIZE(bands) ((GST_CUBE_PANEL_COLUMNS (bands) + 1) * GST_CUBE_PANEL)
+#define GST_CUBE_CELL(bands, row, column) \
+  ((row) / GST_CUBE_PANEL * GST_CUBE_PANEL_SIZE (bands) + (row) % GST_CUBE_PANEL + \
+      GST_CUBE_PANEL * (column))
 
 /* Levels are there twice, since neighbouring threads have neighbouring samples of the frame: as
  * [band][column], where each row goes on with the first columns again, then as [column][band]. */

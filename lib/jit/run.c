@@ -18,7 +18,7 @@
 struct _GstCubeKernel {
   GstCubeRun *run;
   gpointer handle;
-  GstCubeLaunchFunc launch; /* with free, for a handle that is not the back end's */
+  GstCubeLaunchFunc launch; /* for a handle that is not the back end's */
   GDestroyNotify free;
   const GArray *units;
   GstCubeGeometry geometry;
@@ -54,7 +54,7 @@ free_kernel (gpointer data)
   list_suspects (kernel, gst_cube_device_remove_suspect);
   if (kernel->free)
     kernel->free (kernel->handle);
-  else if (kernel->handle)
+  else if (kernel->handle && !kernel->launch)
     gst_cube_backend (device)->kernel_unload (device, kernel->handle);
   g_free (kernel);
 }

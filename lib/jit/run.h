@@ -44,7 +44,7 @@ typedef struct _GstCubeKernel GstCubeKernel;
 /* It belongs to @run. @tables, if given, holds the program's table_words and wide_words. */
 GstCubeKernel *gst_cube_kernel_new (
     GstCubeRun *run, const GstCubeProgram *program, GBytes *tables, GError **error);
-/* One that is not made from a program. It takes @data, and frees it once its launches are over. */
+/* One that is not made from a program. @free, if given, gets @data once its launches are over. */
 typedef gboolean (*GstCubeLaunchFunc) (
     gpointer data, GstCubeStream *stream, const GstCubeArguments *arguments, GError **error);
 GstCubeKernel *gst_cube_kernel_new_custom (

@@ -175,8 +175,13 @@ solve_blocks (gsize start, gsize stop, gconstpointer data)
   }
 }
 
-/* Far quicker than eigenvectors, but only if no direction is to be dropped. That is sure when the
- * traces of the covariance and of its inverse, which bound the extreme eigenvalues, allow it. */
+gboolean
+gst_cube_covariance_keeps_all (gdouble trace, gdouble inverse_trace)
+{
+  return trace * inverse_trace * NEGLIGIBLE < 1;
+}
+
+/* Far quicker than eigenvectors, but only if no direction is to be dropped. */
 static gboolean
 invert_cholesky_factor (const GstCubeCovariance *covariance, gdouble *inverse, gdouble *scratch)
 {
@@ -188,7 +193,7 @@ invert_cholesky_factor (const GstCubeCovariance *covariance, gdouble *inverse, g
   gst_cube_parallel_for (n, n < LARGE ? n : BLOCK, solve_blocks, &self);
   g_cond_clear (&self.progressed);
   g_mutex_clear (&self.lock);
-  return !self.failed && self.trace * self.inverse_trace * NEGLIGIBLE < 1;
+  return !self.failed && gst_cube_covariance_keeps_all (self.trace, self.inverse_trace);
 }
 
 gboolean

@@ -15,6 +15,10 @@ typedef struct {
 void gst_cube_covariance_write (
     const GstCubeCovariance *covariance, gsize first, gsize end, gdouble *matrix);
 
+/* Whether the traces of a covariance and of its inverse, which bound the extreme eigenvalues, prove
+ * that no direction is to be dropped. */
+gboolean gst_cube_covariance_keeps_all (gdouble trace, gdouble inverse_trace);
+
 /* Makes @whitening a triangle V for which V V' is the pseudo-inverse. @scratch is as large. */
 gboolean gst_cube_covariance_whiten (
     const GstCubeCovariance *covariance, gdouble *whitening, gdouble *scratch);

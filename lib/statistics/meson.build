@@ -4,6 +4,7 @@ lib_sources += files(
   'covariance.c',
   'model.c',
   'moments.c',
+  'shortcut.c',
   'solver.c',
   'step.c',
 )

@@ -67,15 +67,13 @@ static void
 write_row (const Writer *writer, gsize row, const gdouble *weights, gsize count, gdouble factor)
 {
   gsize n = writer->model->bands;
-  gdouble *cells =
-      writer->matrix + row / GST_CUBE_PANEL * GST_CUBE_PANEL_SIZE (n) + row % GST_CUBE_PANEL;
   gdouble offset = 0;
 
   for (gsize i = 0; i < count; i++) {
-    cells[i * GST_CUBE_PANEL] = factor * weights[i];
+    writer->matrix[GST_CUBE_CELL (n, row, i)] = factor * weights[i];
     offset -= factor * weights[i] * writer->mean[i];
   }
-  cells[GST_CUBE_PANEL_COLUMNS (n) * GST_CUBE_PANEL] = offset;
+  writer->matrix[GST_CUBE_CELL (n, row, GST_CUBE_PANEL_COLUMNS (n))] = offset;
 }
 
 /* Multiplies @count columns by the whitening, in place. */

@@ -4,6 +4,7 @@
 #include "jit/replay.h"
 #include "jit/survey.h"
 #include "memory/resident.h"
+#include "statistics/shortcut.h"
 #include "statistics/solver.h"
 
 /* Its programs are the transform, then those of each kind of moments. */
@@ -24,6 +25,8 @@ typedef struct {
   GstCubeSurveyRunner survey;
   GstCubeMoments moments[2];
   GstCubeSolver *solver;
+  GstCubeShortcut *shortcut; /* or NULL */
+  guint64 calls; /* of gst_cube_chain_apply() */
   GstCubeKernel *transform;
   GstMemory *levels; /* or NULL */
   GArray *waiting;
@@ -78,14 +81,36 @@ refuse_few_pixels (const Step *step, guint64 pixels, GError **error)
       pixels, pixels ? cure : "if some bands are NaN throughout, leave them out with bands()");
 }
 
+/* It takes longer to set up than a single call would gain. A window needs its matrix unspoilt. */
+static gboolean
+try_shortcut (GstCubeRunner *runner, gboolean *solved, GError **error)
+{
+  const GstCubeStatistics *statistics = &get_step (runner)->statistics;
+  Runner *self = (Runner *) runner;
+
+  if (!runner->chain->applying || statistics->window)
+    return TRUE;
+  if (++self->calls == 2)
+    self->shortcut =
+        gst_cube_shortcut_new (&statistics->model, runner->step->programs->pdata[0], runner->run);
+  return !self->shortcut ||
+      gst_cube_shortcut_take (self->shortcut, self->moments[0].totals,
+          gst_cube_solver_get_matrix (self->solver), solved, error);
+}
+
 static gboolean
 conclude (GstCubeRunner *runner, GError **error)
 {
   const Step *step = get_step (runner);
   Runner *self = (Runner *) runner;
+  gboolean solved = FALSE;
   guint64 pixels;
 
   forget (runner);
+  if (!try_shortcut (runner, &solved, error))
+    return FALSE;
+  if (solved)
+    return TRUE;
   if (!gst_cube_solver_fetch (
           self->solver, self->moments, step->kinds, runner->run->stream, &pixels, error))
     return FALSE;
@@ -190,6 +215,7 @@ stop (GstCubeRunner *runner)
 {
   Runner *self = (Runner *) runner;
 
+  g_clear_pointer (&self->shortcut, gst_cube_shortcut_free);
   g_clear_pointer (&self->solver, gst_cube_solver_free);
   g_clear_pointer (&self->waiting, g_array_unref);
   g_clear_pointer (&self->levels, gst_memory_unref);

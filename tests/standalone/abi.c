@@ -14,6 +14,11 @@
   _Static_assert(__builtin_types_compatible_p (__typeof__ (function), type), #function);
 #define ENTRY(name, result, parameters) HAS_TYPE (name, result parameters)
 #include "nvrtc-table.h"
+#if __has_include(<cusolverDn.h>)
+#include <cusolverDn.h>
+
+#include "algebra-table.h"
+#endif
 #undef ENTRY
 #define ENTRY(name, suffix, parameters) HAS_TYPE (name##suffix, CUresult parameters)
 #include "driver-table.h"
