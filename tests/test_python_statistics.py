@@ -1,6 +1,8 @@
 """Statistics through gstcube.Ops, which solves each model on the calling thread."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,13 +125,18 @@ def test_too_few_pixels_are_an_error_and_an_empty_window_is_not(op, needed):
 
 
 class TestCusolver:
-    """In processes of their own, since it is used only where the application has loaded it."""
+    """It is used only where the application has loaded it."""
 
-    def call(self, ops, images, wavelengths=None, start="import torch"):
-        """Each call's result or error, and what cuSOLVER made of those that it was given."""
+    @pytest.fixture(autouse=True)
+    def torch(self):
         if binding.DEVICE == "host":
             pytest.skip("cuSOLVER needs a GPU")
         pytest.importorskip("torch")
+        if "libcusolver" not in Path("/proc/self/maps").read_text():
+            pytest.skip("this PyTorch does not load cuSOLVER")
+
+    def call(self, ops, images, wavelengths=None, start="import torch"):
+        """Each call's result or error in a fresh process, and what cuSOLVER made of its share."""
         np.save("images.npy", images)
         program = f"""
             {start}
@@ -147,7 +154,7 @@ class TestCusolver:
 
     @pytest.mark.parametrize(
         ("op", "bands", "spectra"),
-        [("rx", 208, 5), ("rx", 978, 5), ("mf", 201, 3), ("mf", 285, 32), ("ace", 223, 70)],
+        [("rx", 208, 5), ("rx", 978, 5), ("mf", 129, 3), ("mf", 285, 32), ("ace", 223, 70)],
     )
     def test_solves_from_the_second_call(self, op, bands, spectra):
         cubes = [reflectance((41, 67, bands), spectra=spectra, seed=seed) for seed in range(3)]
@@ -179,3 +186,21 @@ class TestCusolver:
         results, solved = self.call(ops, [image] * 3, start=start)
         assert solved == []
         assert_close(results[2], score("rx", image))
+
+    def test_threads_share_it_on_streams_that_come_and_go(self):
+        cupy = pytest.importorskip("cupy")
+        images = [reflectance((31, 67, 300 + i), seed=i).samples for i in range(4)]
+
+        def repeat(image):
+            results = []
+            for _ in range(3):
+                with cupy.cuda.Stream(non_blocking=True):
+                    ops, array = gstcube.Ops("rx"), cupy.asarray(image)
+                    results += [np.asarray(ops(array)) for _ in range(10)]
+            return results
+
+        with ThreadPoolExecutor(len(images)) as pool:
+            for image, results in zip(images, pool.map(repeat, images), strict=True):
+                expected = score("rx", image)
+                for result in results:
+                    assert_close(result, expected)

@@ -6,7 +6,7 @@
 #include "statistics/kernels/work.h"
 
 /* With fewer bands LAPACK is as quick. */
-#define FEWEST_BANDS 200
+#define FEWEST_BANDS 128
 /* Threads for a row or a column. */
 #define ITEMS 64
 /* Of cuSOLVER's scratch, in doubles. */
@@ -16,6 +16,7 @@ struct _GstCubeShortcut {
   const GstCubeModel *model;
   GstCubeRun *run;
   GstCubeAlgebra *algebra;
+  gint scratch; /* doubles, after the work */
   GstCubeKernel *routine;
   GstCubeKernel *libraries;
   GstMemory *targets; /* or NULL */
@@ -37,12 +38,13 @@ call_libraries (
   gsize n = self->model->bands, targets = self->model->scores;
   gdouble *work = arguments->totals, *whitening = work + GST_CUBE_WORK_IDENTITY (n);
 
-  return gst_cube_algebra_whiten (self->algebra, work + GST_CUBE_WORK_COVARIANCE, whitening,
-             (gint) (n + 1 + targets), work + find_scratch (self->model),
+  return gst_cube_algebra_whiten (self->algebra, stream, (gint) n, work + GST_CUBE_WORK_COVARIANCE,
+             whitening, (gint) (n + 1 + targets), work + find_scratch (self->model), self->scratch,
              &((GstCubeVerdict *) work)->failed, error) &&
       (!targets ||
-          gst_cube_algebra_multiply (self->algebra, whitening, work + GST_CUBE_WORK_TARGET (n, 0),
-              (gint) targets, work + GST_CUBE_WORK_WEIGHTS (n, targets), error));
+          gst_cube_algebra_multiply (self->algebra, stream, (gint) n, whitening,
+              work + GST_CUBE_WORK_TARGET (n, 0), (gint) targets,
+              work + GST_CUBE_WORK_WEIGHTS (n, targets), error));
 }
 
 static gboolean
@@ -51,7 +53,7 @@ allocate (GstCubeShortcut *self, GError **error)
   const GstCubeModel *model = self->model;
   GstCubeAllocator *pinned =
       gst_cube_allocator_get_pinned (gst_cube_stream_get_device (self->run->stream));
-  gsize doubles = find_scratch (model) + gst_cube_algebra_get_scratch (self->algebra);
+  gsize doubles = find_scratch (model) + self->scratch;
 
   return (self->work = gst_cube_run_alloc_bytes (self->run, doubles * sizeof (gdouble), error)) &&
       (self->verdict = gst_cube_allocator_alloc (pinned, sizeof (GstCubeVerdict), error)) &&
@@ -85,8 +87,10 @@ gst_cube_shortcut_new (const GstCubeModel *model, const GstCubeProgram *transfor
   if (model->method == GST_CUBE_METHOD_PCA || model->method == GST_CUBE_METHOD_MNF ||
       model->bands < FEWEST_BANDS)
     return NULL;
-  self->algebra = gst_cube_algebra_new (run->stream, (gint) model->bands, &error);
-  if (self->algebra && allocate (self, &error) && load (self, transform, &error))
+  self->algebra = gst_cube_algebra_get (gst_cube_stream_get_device (run->stream), &error);
+  if (self->algebra &&
+      gst_cube_algebra_count_scratch (self->algebra, (gint) model->bands, &self->scratch, &error) &&
+      allocate (self, &error) && load (self, transform, &error))
     return g_steal_pointer (&self);
   g_info ("LAPACK solves the statistics, since %s", error->message);
   return NULL;
@@ -95,9 +99,6 @@ gst_cube_shortcut_new (const GstCubeModel *model, const GstCubeProgram *transfor
 void
 gst_cube_shortcut_free (GstCubeShortcut *self)
 {
-  if (self->libraries)
-    gst_cube_run_finish (self->run, NULL);
-  g_clear_pointer (&self->algebra, gst_cube_algebra_free);
   g_clear_pointer (&self->targets, gst_memory_unref);
   g_clear_pointer (&self->work, gst_memory_unref);
   g_clear_pointer (&self->verdict, gst_memory_unref);

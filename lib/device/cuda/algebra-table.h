@@ -14,7 +14,6 @@ ENTRY (cusolverDnDpotrf_bufferSize, cusolverStatus_t,
 ENTRY (cusolverDnDpotrf, cusolverStatus_t,
     (cusolverDnHandle_t, cublasFillMode_t, int, double *, int, double *, int, int *) )
 ENTRY (cublasCreate_v2, cublasStatus_t, (cublasHandle_t *) )
-ENTRY (cublasDestroy_v2, cublasStatus_t, (cublasHandle_t))
 ENTRY (cublasSetStream_v2, cublasStatus_t, (cublasHandle_t, CUstream))
 ENTRY (cublasDtrsm_v2, cublasStatus_t,
     (cublasHandle_t, cublasSideMode_t, cublasFillMode_t, cublasOperation_t, cublasDiagType_t, int,

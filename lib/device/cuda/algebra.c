@@ -20,8 +20,6 @@ enum {
 
 struct _GstCubeAlgebra {
   GstCubeDevice *device;
-  gint n;
-  gint scratch;
   cusolverDnHandle_t solver;
   cublasHandle_t blas;
 #define ENTRY(name, result, parameters) result (*name) parameters;
@@ -29,6 +27,8 @@ struct _GstCubeAlgebra {
 #undef ENTRY
 };
 
+/* A handle has one stream at a time. */
+static GMutex lock;
 static const gdouble one = 1, zero = 0;
 
 static gboolean
@@ -61,64 +61,64 @@ bind_entries (GstCubeAlgebra *self, GError **error)
   return TRUE;
 }
 
-GstCubeAlgebra *
-gst_cube_algebra_new (GstCubeStream *stream, gint n, GError **error)
+static GstCubeAlgebra *
+create (GstCubeDevice *device, GError **error)
 {
-  GstCubeDevice *device = gst_cube_stream_get_device (stream);
-  CUstream handle = gst_cube_stream_get_handle (stream);
+  g_autofree GstCubeAlgebra *self = g_new0 (GstCubeAlgebra, 1);
 
-  if (device->ordinal == GST_CUBE_DEVICE_HOST)
-    return FAIL_NULL (error, UNAVAILABLE, "cuSOLVER needs a GPU");
-
-  GstCubeAlgebra *self = g_new0 (GstCubeAlgebra, 1);
   self->device = device;
-  self->n = n;
-  if (bind_entries (self, error) && CALL (error, cusolverDnCreate, &self->solver) &&
-      CALL (error, cusolverDnSetStream, self->solver, handle) &&
-      CALL (error, cublasCreate_v2, &self->blas) &&
-      CALL (error, cublasSetStream_v2, self->blas, handle) &&
-      CALL (error, cusolverDnDpotrf_bufferSize, self->solver, CUBLAS_FILL_MODE_LOWER, n, NULL, n,
-          &self->scratch))
-    return self;
-  gst_cube_algebra_free (self);
+  if (!bind_entries (self, error) || !CALL (error, cusolverDnCreate, &self->solver))
+    return NULL;
+  if (CALL (error, cublasCreate_v2, &self->blas))
+    return g_steal_pointer (&self);
+  (void) CALL (NULL, cusolverDnDestroy, self->solver);
   return NULL;
 }
 
-void
-gst_cube_algebra_free (GstCubeAlgebra *self)
+GstCubeAlgebra *
+gst_cube_algebra_get (GstCubeDevice *device, GError **error)
 {
-  if (self->solver)
-    (void) CALL (NULL, cusolverDnDestroy, self->solver);
-  if (self->blas)
-    (void) CALL (NULL, cublasDestroy_v2, self->blas);
-  g_free (self);
+  if (device->ordinal == GST_CUBE_DEVICE_HOST)
+    return FAIL_NULL (error, UNAVAILABLE, "cuSOLVER needs a GPU");
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GstCubeCudaDevice *gpu = GST_CUBE_CUDA_DEVICE (device);
+  if (!gpu->algebra)
+    gpu->algebra = create (device, error);
+  return gpu->algebra;
 }
 
-gsize
-gst_cube_algebra_get_scratch (GstCubeAlgebra *self)
-{
-  return self->scratch;
-}
-
-/* The lower triangle takes under half as long as the upper, and so does a solve beside trtri. */
 gboolean
-gst_cube_algebra_whiten (GstCubeAlgebra *self, gdouble *square, gdouble *columns, gint count,
-    gdouble *scratch, gint *failed, GError **error)
+gst_cube_algebra_count_scratch (GstCubeAlgebra *self, gint n, gint *doubles, GError **error)
 {
-  gint n = self->n;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
-  return CALL (error, cusolverDnDpotrf, self->solver, CUBLAS_FILL_MODE_LOWER, n, square, n, scratch,
-             self->scratch, failed) &&
+  return CALL (error, cusolverDnDpotrf_bufferSize, self->solver, CUBLAS_FILL_MODE_LOWER, n, NULL, n,
+      doubles);
+}
+
+/* The upper triangle would take twice as long to factor, and so would trtri to invert it. */
+gboolean
+gst_cube_algebra_whiten (GstCubeAlgebra *self, GstCubeStream *stream, gint n, gdouble *square,
+    gdouble *columns, gint count, gdouble *scratch, gint doubles, gint *failed, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  return CALL (error, cusolverDnSetStream, self->solver, gst_cube_stream_get_handle (stream)) &&
+      CALL (error, cusolverDnDpotrf, self->solver, CUBLAS_FILL_MODE_LOWER, n, square, n, scratch,
+          doubles, failed) &&
+      CALL (error, cublasSetStream_v2, self->blas, gst_cube_stream_get_handle (stream)) &&
       CALL (error, cublasDtrsm_v2, self->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER,
           CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, count, &one, square, n, columns, n);
 }
 
 gboolean
-gst_cube_algebra_multiply (GstCubeAlgebra *self, const gdouble *square, const gdouble *columns,
-    gint count, gdouble *products, GError **error)
+gst_cube_algebra_multiply (GstCubeAlgebra *self, GstCubeStream *stream, gint n,
+    const gdouble *square, const gdouble *columns, gint count, gdouble *products, GError **error)
 {
-  gint n = self->n;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
-  return CALL (error, cublasDgemm_v2, self->blas, CUBLAS_OP_T, CUBLAS_OP_N, n, count, n, &one,
-      square, n, columns, n, &zero, products, n);
+  return CALL (error, cublasSetStream_v2, self->blas, gst_cube_stream_get_handle (stream)) &&
+      CALL (error, cublasDgemm_v2, self->blas, CUBLAS_OP_T, CUBLAS_OP_N, n, count, n, &one, square,
+          n, columns, n, &zero, products, n);
 }

@@ -1,6 +1,7 @@
 /* What the files of the CUDA back end share. */
 #pragma once
 
+#include "device/algebra.h"
 #include "device/backend.h"
 #include "device/cuda/abi.h"
 
@@ -14,6 +15,7 @@ typedef struct {
   GstCubeDevice parent;
   CUdevice handle;
   CUcontext context; /* the primary one, retained at first use */
+  GstCubeAlgebra *algebra; /* made at first use */
 } GstCubeCudaDevice;
 
 #define GST_CUBE_CUDA_DEVICE(device) ((GstCubeCudaDevice *) (device))
