@@ -57,6 +57,9 @@ def test_top_of_a_tall_image(run, name, shape, format, layout):
         ((13, 67, 4), "U16", "math((B4-B2)/(B4+B2))"),
         ((13, 258, 25), "U16", "bands(B9, B2, B20) | convert(layout=bip)"),
         ((13, 131, 3), "U8", f"{CALIBRATE} | convert(layout=bip)"),
+        ((13, 99, 2), "F32", "normalize"),
+        ((13, 99, 3), "U8", "snv"),
+        ((13, 70, 4), "F32", "classify(highest)"),
     ],
 )
 def test_tiny_pixels_of_a_tall_image(run, shape, format, ops, lines, layout):
@@ -97,8 +100,9 @@ def test_a_tie_goes_to_the_first_band_whichever_thread_has_it(run, layout):
 
 
 @each_height
-def test_each_saturated_sample_counts_once(run, height, layout):
-    cube = scene((5, 301, 138), "U16", layout)
+@pytest.mark.parametrize("bands", [3, 138])
+def test_each_saturated_sample_counts_once(run, bands, height, layout):
+    cube = scene((5, 301, bands), "U16", layout)
     played = check_top(run, cube, "convert(format=U8, scale=0.01)", height)
     assert played.counters["last"]["saturated"] == (np.rint(cube.samples / 100) > 255).sum()
 

@@ -130,6 +130,13 @@ class TestCompiler:
         Path("my files/beside.h").write_bytes(b"\xef\xbb\xbf")
         assert re.search(r"byte-order mark.*beside\.h", build(ops, check=False).stderr)
 
+    def test_linked_kernel_with_few_registers(self):
+        source = Path("edges.cu").read_text().replace("void", "void __launch_bounds__ (1024, 2)")
+        Path("own.cu").write_text(source)
+        Path("other.cu").write_text("__device__ float other;")
+        build("kernel(own.cu, entry=edges, link=other.cu)")
+        assert len(cached()) == 2
+
     def test_only_edits_compile_again(self):
         def compiles(arguments="gain=2, define=A"):
             before = len(cached()) if Path("cache").exists() else 0

@@ -244,7 +244,7 @@ gst_cube_plan_compile_ahead (GstCubePlan *plan, guint count, const gchar *archit
 /**
  * gst_cube_plan_compile:
  *
- * Puts the plan's kernels in the cache, so that to make a chain from it later compiles nothing.
+ * Puts the plan's kernels in the cache, so that a chain made from it later compiles nothing.
  */
 gboolean
 gst_cube_plan_compile (GstCubePlan *plan, const gchar *architecture, GError **error)

@@ -2,6 +2,7 @@
 
 #include "device/algebra.h"
 #include "device/products.h"
+#include "jit/cache.h"
 #include "statistics/covariance.h"
 #include "statistics/kernels/work.h"
 
@@ -22,6 +23,7 @@ struct _GstCubeShortcut {
   GstMemory *targets; /* or NULL */
   GstMemory *work;
   GstMemory *verdict; /* pinned */
+  gboolean broken;
 };
 
 static gsize
@@ -63,17 +65,52 @@ allocate (GstCubeShortcut *self, GError **error)
 }
 
 static gboolean
-load (GstCubeShortcut *self, const GstCubeProgram *transform, GError **error)
+suits (const GstCubeModel *model)
+{
+  return model->method != GST_CUBE_METHOD_PCA && model->method != GST_CUBE_METHOD_MNF &&
+      model->bands >= FEWEST_BANDS;
+}
+
+static GstCubeProgram *
+new_routine (const GstCubeProgram *transform)
 {
   g_autoptr (GString) head = g_string_new (transform->code);
 
   gst_cube_source_include (head, "device/products.h");
   gst_cube_source_include (head, "statistics/kernels/work.h");
-
-  g_autoptr (GstCubeProgram) program = gst_cube_routine_new (
+  return gst_cube_routine_new (
       transform->input, transform->output, ITEMS, "statistics/kernels/detector.h", "%s", head->str);
-  return (self->routine = gst_cube_kernel_new (self->run, program, NULL, error)) &&
+}
+
+gboolean
+gst_cube_shortcut_compile (const GstCubeModel *model, const GstCubeProgram *transform,
+    const gchar *architecture, GError **error)
+{
+  GstCubeGeometry geometry;
+  gboolean compiled;
+
+  if (!suits (model))
+    return TRUE;
+
+  g_autoptr (GstCubeProgram) routine = new_routine (transform);
+  g_autoptr (GBytes) binary =
+      gst_cube_cache_get (architecture, routine, &geometry, &compiled, error);
+  return binary != NULL;
+}
+
+static gboolean
+load (GstCubeShortcut *self, const GstCubeProgram *transform, GError **error)
+{
+  g_autoptr (GstCubeProgram) routine = new_routine (transform);
+
+  return (self->routine = gst_cube_kernel_new (self->run, routine, NULL, error)) &&
       (self->libraries = gst_cube_kernel_new_custom (self->run, call_libraries, self, NULL, error));
+}
+
+static void
+give_up (const GError *cause)
+{
+  g_info ("LAPACK solves the statistics, since %s", cause->message);
 }
 
 GstCubeShortcut *
@@ -84,15 +121,14 @@ gst_cube_shortcut_new (const GstCubeModel *model, const GstCubeProgram *transfor
 
   self->model = model;
   self->run = run;
-  if (model->method == GST_CUBE_METHOD_PCA || model->method == GST_CUBE_METHOD_MNF ||
-      model->bands < FEWEST_BANDS)
+  if (!suits (model))
     return NULL;
   self->algebra = gst_cube_algebra_get (gst_cube_stream_get_device (run->stream), &error);
   if (self->algebra &&
       gst_cube_algebra_count_scratch (self->algebra, (gint) model->bands, &self->scratch, &error) &&
       allocate (self, &error) && load (self, transform, &error))
     return g_steal_pointer (&self);
-  g_info ("LAPACK solves the statistics, since %s", error->message);
+  give_up (error);
   return NULL;
 }
 
@@ -123,8 +159,8 @@ read_verdict (GstCubeShortcut *self, gboolean *solved, GError **error)
   return TRUE;
 }
 
-gboolean
-gst_cube_shortcut_take (
+static gboolean
+solve (
     GstCubeShortcut *self, GstMemory *moments, GstMemory *matrix, gboolean *solved, GError **error)
 {
   GstCubeLaunch launch = {
@@ -141,4 +177,19 @@ gst_cube_shortcut_take (
   launch.output = matrix;
   return gst_cube_kernel_launch (self->routine, &launch, error) &&
       read_verdict (self, solved, error);
+}
+
+gboolean
+gst_cube_shortcut_take (GstCubeShortcut *self, GstMemory *moments, GstMemory *matrix)
+{
+  g_autoptr (GError) error = NULL;
+  gboolean solved = FALSE;
+
+  if (self->broken || solve (self, moments, matrix, &solved, &error))
+    return solved;
+  /* Some of the work may be under way. A device that has failed will fail the solver too. */
+  gst_cube_stream_synchronize (self->run->stream, NULL);
+  give_up (error);
+  self->broken = TRUE;
+  return FALSE;
 }

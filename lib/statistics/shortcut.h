@@ -15,6 +15,9 @@ GstCubeShortcut *gst_cube_shortcut_new (
 void gst_cube_shortcut_free (GstCubeShortcut *shortcut);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeShortcut, gst_cube_shortcut_free)
 
-/* Waits for the device. Unless @solved becomes true, @matrix is left spoilt. */
-gboolean gst_cube_shortcut_take (GstCubeShortcut *shortcut, GstMemory *moments, GstMemory *matrix,
-    gboolean *solved, GError **error);
+/* Puts in the cache what the shortcut would compile. */
+gboolean gst_cube_shortcut_compile (const GstCubeModel *model, const GstCubeProgram *transform,
+    const gchar *architecture, GError **error);
+
+/* Waits for the device. Returns whether @matrix is the solution; otherwise it is spoilt. */
+gboolean gst_cube_shortcut_take (GstCubeShortcut *shortcut, GstMemory *moments, GstMemory *matrix);

@@ -83,19 +83,19 @@ refuse_few_pixels (const Step *step, guint64 pixels, GError **error)
 
 /* It takes longer to set up than a single call would gain. A window needs its matrix unspoilt. */
 static gboolean
-try_shortcut (GstCubeRunner *runner, gboolean *solved, GError **error)
+take_shortcut (GstCubeRunner *runner)
 {
   const GstCubeStatistics *statistics = &get_step (runner)->statistics;
   Runner *self = (Runner *) runner;
 
   if (!runner->chain->applying || statistics->window)
-    return TRUE;
+    return FALSE;
   if (++self->calls == 2)
     self->shortcut =
         gst_cube_shortcut_new (&statistics->model, runner->step->programs->pdata[0], runner->run);
-  return !self->shortcut ||
-      gst_cube_shortcut_take (self->shortcut, self->moments[0].totals,
-          gst_cube_solver_get_matrix (self->solver), solved, error);
+  return self->shortcut &&
+      gst_cube_shortcut_take (
+          self->shortcut, self->moments[0].totals, gst_cube_solver_get_matrix (self->solver));
 }
 
 static gboolean
@@ -103,13 +103,10 @@ conclude (GstCubeRunner *runner, GError **error)
 {
   const Step *step = get_step (runner);
   Runner *self = (Runner *) runner;
-  gboolean solved = FALSE;
   guint64 pixels;
 
   forget (runner);
-  if (!try_shortcut (runner, &solved, error))
-    return FALSE;
-  if (solved)
+  if (take_shortcut (runner))
     return TRUE;
   if (!gst_cube_solver_fetch (
           self->solver, self->moments, step->kinds, runner->run->stream, &pixels, error))
@@ -232,6 +229,15 @@ clear (GstCubeStep *step)
   g_clear_pointer (&statistics->background, gst_cube_background_free);
 }
 
+static gboolean
+compile (const GstCubeStep *step, const gchar *architecture, GError **error)
+{
+  const GstCubeStatistics *statistics = &((const Step *) step)->statistics;
+
+  return statistics->window ||
+      gst_cube_shortcut_compile (&statistics->model, step->programs->pdata[0], architecture, error);
+}
+
 #define COMMON \
   .step_size = sizeof (Step), .runner_size = sizeof (Runner), .forks = TRUE, .clear = clear, \
   .start = start, .drain = drain, .stop = stop
@@ -239,7 +245,8 @@ clear (GstCubeStep *step)
 static const GstCubeStepClass background_class = { COMMON, .per_pixel = TRUE, .push = release };
 
 static const GstCubeSurveyClass survey_class = {
-  .step = { COMMON, .push = gst_cube_survey_push, .flush = gst_cube_survey_flush },
+  .step = { COMMON, .compile = compile, .push = gst_cube_survey_push,
+      .flush = gst_cube_survey_flush },
   .gather = gather,
   .conclude = conclude,
   .release = release,

@@ -346,12 +346,10 @@ class Input:
             self.ordinal = _devices.choose(device)
             self.stream = _devices.own_stream(self.ordinal)
             self.in_place = self.owner is array and self.ordinal == HOST
+            # The GPU reads it faster than it could be staged.
             self.copied = self.ordinal != HOST and _arrays.is_pinned(self.owner)
             direct = self.copied or self.ordinal == HOST
             self.buffer = _core.buffer_wrap(address, size, self.ordinal, direct)
-            if self.copied:
-                # The GPU reads it faster than it could be staged.
-                self.buffer = _core.buffer_copy(self.buffer, self.stream)
             return info
 
         # On the array's own stream, its library's later work and its reuse come after ours.
@@ -373,14 +371,25 @@ class Input:
     def finish(self, result: "_core.Buffer") -> "_core.Buffer":
         """Waits until the array may be changed."""
         if self.must_wait or self.copied:
-            _core.buffer_synchronize(self.buffer if self.copied else result)
+            _core.buffer_synchronize(result)
         return result
 
     def start_copy(self) -> "_core.Buffer":
-        return self.buffer if self.copied else _core.buffer_copy(self.buffer, self.stream)
+        return _core.buffer_copy(self.buffer, self.stream)
 
     def copy(self) -> "_core.Buffer":
         return self.finish(self.start_copy())
+
+    def apply(self, chain: "_core.Chain") -> "_core.Outcome":
+        if not self.copied:
+            outcome = _core.chain_apply(chain, self.buffer)
+            self.finish(outcome[0][0])
+            return outcome
+        copy = self.start_copy()
+        try:
+            return _core.chain_apply(chain, copy)
+        finally:
+            self.finish(copy)
 
 
 def with_meta(

@@ -117,9 +117,7 @@ class Ops:
             )
         self._last = self._remember(array, description, given, chain, plan.output)
         self.copies += given.copied
-        outcome = _core.chain_apply(chain, given.buffer)
-        given.finish(outcome[0][0])
-        return self._result(outcome, plan.output)
+        return self._result(given.apply(chain), plan.output)
 
     def _remember(
         self, array: Any, description: Description, given: Input, chain: "_core.Chain", output: Info

@@ -82,8 +82,9 @@ gst_cube_load (const void *data, long long index, int format, double no_data, fl
 }
 
 /* With the other formats out of line, the compiler tests the format once, ahead of a loop, and then
- * has many of the loop's loads under way together. */
-__attribute__ ((noinline, pure)) __device__ inline float
+ * has many of the loop's loads under way together. Being static, it keeps to its callers'
+ * registers. */
+__attribute__ ((noinline, pure)) static __device__ inline float
 gst_cube_load_other (const void *data, long long index, int format, double no_data, float scale)
 {
   return gst_cube_load (data, index, format, no_data, scale);
