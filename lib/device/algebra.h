@@ -13,12 +13,12 @@ GstCubeAlgebra *gst_cube_algebra_get (GstCubeDevice *device, GError **error);
 
 /* How many @doubles of scratch the next function needs. */
 gboolean gst_cube_algebra_count_scratch (
-    GstCubeAlgebra *algebra, gint n, gint *doubles, GError **error);
+    GstCubeAlgebra *self, gint n, gint *doubles, GError **error);
 /* Replaces the lower triangle of @square by its Cholesky factor L, and @count @columns by L⁻¹ times
  * them. @failed, on the device too, becomes 0 if there is such a factor. */
-gboolean gst_cube_algebra_whiten (GstCubeAlgebra *algebra, GstCubeStream *stream, gint n,
+gboolean gst_cube_algebra_whiten (GstCubeAlgebra *self, GstCubeStream *stream, gint n,
     gdouble *square, gdouble *columns, gint count, gdouble *scratch, gint doubles, gint *failed,
     GError **error);
 /* Makes @products the transpose of @square times @count @columns. */
-gboolean gst_cube_algebra_multiply (GstCubeAlgebra *algebra, GstCubeStream *stream, gint n,
+gboolean gst_cube_algebra_multiply (GstCubeAlgebra *self, GstCubeStream *stream, gint n,
     const gdouble *square, const gdouble *columns, gint count, gdouble *products, GError **error);

@@ -12,7 +12,7 @@ typedef struct _GstCubeShortcut GstCubeShortcut;
  * matrix. It and @model must outlast the shortcut. */
 GstCubeShortcut *gst_cube_shortcut_new (
     const GstCubeModel *model, const GstCubeProgram *transform, GstCubeRun *run);
-void gst_cube_shortcut_free (GstCubeShortcut *shortcut);
+void gst_cube_shortcut_free (GstCubeShortcut *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCubeShortcut, gst_cube_shortcut_free)
 
 /* Puts in the cache what the shortcut would compile. */
@@ -20,4 +20,4 @@ gboolean gst_cube_shortcut_compile (const GstCubeModel *model, const GstCubeProg
     const gchar *architecture, GError **error);
 
 /* Waits for the device. Returns whether @matrix is the solution; otherwise it is spoilt. */
-gboolean gst_cube_shortcut_take (GstCubeShortcut *shortcut, GstMemory *moments, GstMemory *matrix);
+gboolean gst_cube_shortcut_take (GstCubeShortcut *self, GstMemory *moments, GstMemory *matrix);
