@@ -12,6 +12,8 @@
 /* Columns that are factored together, and the fewest of a matrix that is worth several threads. */
 #define BLOCK 32
 #define LARGE 400
+/* More would mostly wait for each other, on cores that the next frame's matrix could use. */
+#define THREADS 12
 /* In µs. Each block waits for the one before, which mostly takes less time than waking up. */
 #define PATIENCE 200
 
@@ -82,7 +84,7 @@ typedef struct {
 
   GMutex lock;
   GCond progressed;
-  atomic_int factored; /* columns */
+  atomic_int taken, factored; /* columns */
   gboolean failed;
   gdouble trace; /* of the covariance */
   gdouble inverse_trace;
@@ -143,13 +145,14 @@ invert_block (const Cholesky *self, gint first, gint end)
   return squares;
 }
 
+/* Each thread takes blocks until none is left. */
 static void
-solve_blocks (gsize start, gsize stop, gconstpointer data)
+solve_blocks (gsize thread, gsize next_thread, gconstpointer data)
 {
   Cholesky *self = (Cholesky *) data;
   gint n = self->covariance->bands;
 
-  for (gint first = (gint) start; first < (gint) stop; first += BLOCK) {
+  for (gint first; (first = atomic_fetch_add (&self->taken, BLOCK)) < n;) {
     gint end = MIN (first + BLOCK, n);
     gdouble trace = 0;
 
@@ -190,7 +193,7 @@ invert_cholesky_factor (const GstCubeCovariance *covariance, gdouble *inverse, g
 
   g_mutex_init (&self.lock);
   g_cond_init (&self.progressed);
-  gst_cube_parallel_for (n, n < LARGE ? n : BLOCK, solve_blocks, &self);
+  gst_cube_parallel_for (n < LARGE ? 1 : THREADS, 1, solve_blocks, &self);
   g_cond_clear (&self.progressed);
   g_mutex_clear (&self.lock);
   return !self.failed && gst_cube_covariance_keeps_all (self.trace, self.inverse_trace);
