@@ -25,6 +25,23 @@
 #define GST_CUBE_MOMENTS_ORIGIN(bands) (1 + (bands) + (bands) * (bands))
 #define GST_CUBE_MOMENTS_SIZE(bands) (GST_CUBE_MOMENTS_ORIGIN (bands) + (bands))
 
+static inline double
+get_mean (const double *moments, unsigned long bands, unsigned long band)
+{
+  return ((const float *) (moments + GST_CUBE_MOMENTS_ORIGIN (bands)))[band] +
+      moments[GST_CUBE_MOMENTS_SUMS + band] / moments[GST_CUBE_MOMENTS_COUNT];
+}
+
+/* The covariance times one less than the count. @column must not be past @row. */
+static inline double
+get_scatter (const double *moments, unsigned long bands, unsigned long row, unsigned long column)
+{
+  const double *sums = moments + GST_CUBE_MOMENTS_SUMS, count = moments[GST_CUBE_MOMENTS_COUNT];
+
+  return moments[GST_CUBE_MOMENTS_PRODUCTS (bands) + row * bands + column] -
+      sums[row] / count * sums[column];
+}
+
 /* A matrix is [panel][column][row of the panel], padded with zeros to whole panels both ways. A
  * further column holds what is added to each row. */
 #define GST_CUBE_PANEL 16

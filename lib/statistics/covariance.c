@@ -21,18 +21,14 @@
 
 void
 gst_cube_covariance_write (
-    const GstCubeCovariance *covariance, gsize first, gsize end, gdouble *matrix)
+    const GstCubeCovariance *covariance, gsize first, gsize end, gdouble *restrict matrix)
 {
   gsize n = covariance->bands;
-  const gdouble *sums = covariance->moments + GST_CUBE_MOMENTS_SUMS;
-  const gdouble *products = covariance->moments + GST_CUBE_MOMENTS_PRODUCTS (n);
-  gdouble count = covariance->moments[GST_CUBE_MOMENTS_COUNT];
-  gdouble factor = covariance->factor / (count - 1);
+  gdouble factor = covariance->factor / (covariance->moments[GST_CUBE_MOMENTS_COUNT] - 1);
 
   for (gsize j = first; j < end; j++) {
-    gdouble mean = sums[j] / count;
     for (gsize i = 0; i <= j; i++)
-      *AT (matrix, i, j) = (*AT (products, i, j) - mean * sums[i]) * factor;
+      *AT (matrix, i, j) = get_scatter (covariance->moments, n, j, i) * factor;
   }
 }
 

@@ -47,11 +47,10 @@ gst_cube_model_get_scratch_size (const GstCubeModel *model)
 static gdouble *
 find_mean (const gdouble *moments, gsize n)
 {
-  const gfloat *origin = (const gfloat *) (moments + GST_CUBE_MOMENTS_ORIGIN (n));
   gdouble *mean = g_new (gdouble, n);
 
   for (gsize i = 0; i < n; i++)
-    mean[i] = origin[i] + moments[GST_CUBE_MOMENTS_SUMS + i] / moments[GST_CUBE_MOMENTS_COUNT];
+    mean[i] = get_mean (moments, n, i);
   return mean;
 }
 

@@ -6,20 +6,9 @@
 #define FOR_OWN(i, count) for (size_t i = index; i < (count); i += ITEMS)
 
 INLINE double
-get_mean (const double *moments, size_t band)
-{
-  return ((const float *) (moments + GST_CUBE_MOMENTS_ORIGIN (N)))[band] +
-      moments[GST_CUBE_MOMENTS_SUMS + band] / moments[GST_CUBE_MOMENTS_COUNT];
-}
-
-INLINE double
 get_covariance (const double *moments, size_t row, size_t column)
 {
-  const double *sums = moments + GST_CUBE_MOMENTS_SUMS, count = moments[GST_CUBE_MOMENTS_COUNT];
-
-  return (moments[GST_CUBE_MOMENTS_PRODUCTS (N) + row * N + column] -
-             sums[row] / count * sums[column]) /
-      (count - 1);
+  return get_scatter (moments, N, row, column) / (moments[GST_CUBE_MOMENTS_COUNT] - 1);
 }
 
 INLINE void
@@ -33,7 +22,7 @@ fill_band (const double *moments, double *work, size_t band, unsigned index)
     work[GST_CUBE_WORK_COLUMN (N, band) + i] = i == band;
   }
   if (index == 0)
-    work[GST_CUBE_WORK_MEAN (N) + band] = -get_mean (moments, band);
+    work[GST_CUBE_WORK_MEAN (N) + band] = -get_mean (moments, N, band);
   if (index == 0 && band == 0)
     *(GstCubeVerdict *) work = verdict;
 }
@@ -105,6 +94,7 @@ item (const Place *at, int line, unsigned index)
     fill_band (moments, work, line, index);
   } else if (target >= 0 && target < SCORES) {
     FOR_OWN (i, N)
-      work[GST_CUBE_WORK_TARGET (N, target) + i] = targets[target * N + i] - get_mean (moments, i);
+      work[GST_CUBE_WORK_TARGET (N, target) + i] =
+          targets[target * N + i] - get_mean (moments, N, i);
   }
 }
